@@ -18,7 +18,7 @@ FRESH = timedelta(minutes=15)
 SENT_WITHIN, IN_FLIGHT = timedelta(seconds=5), timedelta(minutes=5)
 LISTING = "cloudformation:DescribeStacks"
 RECHECK = (LISTING, "cloudformation:GetTemplate", "cloudformation:ListStackResources")
-HARMLESS = ("Describe", "List", "Get", "AssumeRole", "SendMessage", "ChangeMessage")
+HARMLESS = ("Describe", "List", "Get", "Lookup", "AssumeRole", "SendMessage", "ChangeMessage")
 
 
 @dataclass
