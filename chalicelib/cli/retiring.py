@@ -24,12 +24,15 @@ def retire(
     stack_file: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A reviewed list of ids: lines, or CSV.")
     ] = None,
+    all_rows: Annotated[
+        bool, typer.Option("--all-rows", help="Every row of the list is meant, though unmarked.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """End a deployment, or make orphans of undeclared stacks."""
     if (stack or stack_file) and app is None and deployment is None:
-        _retire_stacks([*(stack or ()), *(more or ())], stack_file, as_json)
-    elif deployment is not None and not (stack or stack_file or more):
+        _retire_stacks([*(stack or ()), *(more or ())], stack_file, all_rows, as_json)
+    elif deployment is not None and not (stack or stack_file or more or all_rows):
         _retire_deployment(app, deployment, as_json)
     else:
         raise BadInputError("give --app and --deployment, or else --stack or --stack-file")
@@ -50,21 +53,17 @@ def _retire_deployment(app: str | None, deployment: str, as_json: bool) -> None:
     show_receipt(open_hub().publish(end), as_json=as_json)
 
 
-def _retire_stacks(words: list[str], stack_file: Path | None, as_json: bool) -> None:
+def _retire_stacks(
+    words: list[str], stack_file: Path | None, all_rows: bool, as_json: bool
+) -> None:
     from ..jobs.pick import pick_stacks
-    from ..model.stack import key_of
     from ..model.views import CaseList
     from .as_json import case_list_json
     from .connect import open_janitor
     from .show import show_cases
     from .terminal import print_json
 
-    ids = _listed_in(stack_file) if stack_file else []
-    for word in words:
-        is_file = not word.startswith("arn:") and os.path.exists(word)  # noqa: PTH110 - never raises
-        ids += _listed_in(Path(word)) if is_file else [word.strip()]
-    for stack_id in ids:
-        key_of(stack_id)
+    ids = _chosen_ids(words, stack_file, all_rows)
     janitor = open_janitor()
     cases = pick_stacks(janitor, ids, janitor.cloud.caller_arn)
     if as_json:
@@ -73,14 +72,28 @@ def _retire_stacks(words: list[str], stack_file: Path | None, as_json: bool) -> 
         show_cases(cases)
 
 
-def _listed_in(file: Path) -> list[str]:
+def _chosen_ids(words: list[str], stack_file: Path | None, all_rows: bool) -> list[str]:
+    from ..model.stack import key_of
     from ..model.text import count, listed
     from .stack_list import read_stack_list
     from .terminal import warn
 
-    found = read_stack_list(file)
-    if found.skipped_lines:
-        warn(f"{file}: skipped line {listed(found.skipped_lines)}, with no stack id")
-    if found.declined:
-        warn(f"{file}: left {count(found.declined, 'unmarked or repeated row')} alone", "note")
-    return list(found.ids)
+    files = [stack_file] if stack_file else []
+    ids: list[str] = []
+    for word in words:
+        if not word.startswith("arn:") and os.path.exists(word):  # noqa: PTH110 - never raises
+            files.append(Path(word))
+        else:
+            ids.append(word.strip())
+    lists = {file: read_stack_list(file, all_rows=all_rows) for file in files}
+    ids += [stack_id for found in lists.values() for stack_id in found.ids]
+    for stack_id in ids:
+        name = key_of(stack_id).name
+        if file := next((f for f, found in lists.items() if stack_id in found.staying), None):
+            raise BadInputError(f"{file} marks {name} to stay, and it is also listed to go: choose")
+    for file, found in lists.items():
+        if found.skipped_lines:
+            warn(f"{file}: skipped line {listed(found.skipped_lines)}, with no stack id")
+        if found.declined:
+            warn(f"{file}: left {count(found.declined, 'unmarked or repeated row')} alone", "note")
+    return ids

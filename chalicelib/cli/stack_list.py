@@ -1,4 +1,8 @@
-"""A reviewed list of stack ids: plain lines, or a table as a spreadsheet saves it."""
+"""A reviewed list of stack ids: plain lines, or a table as a spreadsheet saves it.
+
+Any word beside an id may say that the stack stays, in any language. So a list holds ids alone, or
+has a decision column, or its user says that every row is meant.
+"""
 
 import csv
 import io
@@ -14,10 +18,18 @@ MAX_BYTES = 16 * 2**20
 CHOICE_COLUMN = "retire"
 
 _CHOICE_HEADINGS = {CHOICE_COLUMN, "delete", "remove", "decision", "action"}
+_ID_HEADINGS = {"stackid", "stackarn", "id", "arn"}
+# `scan --untagged --csv` fills these from AWS, so no word in them is a reviewer's.
+_SCANNED_HEADINGS = {"stackname", "accountname", "ownerhints", "description"}
 _YES = {"yes", "y", "x", "true", "1", "retire", "delete", "remove"}
-_NO = {"no", "n", "false", "0", "keep", ""}
+_NO = {"no", "n", "false", "0", "keep"}
+_MARK = re.compile(
+    r"(yes|y|x|true|no|n|false|[✓✔✅☑✗✘❌☒]\W*)$"
+    r"|keep(?![\w-])|(do not|don.t) (delete|retire|remove)",
+    re.IGNORECASE,
+)
 _PADDING = " \t\r\n\u00a0\u200b\ufeff'\""
-_LOOKS_LIKE_AN_ID = re.compile(r"arn:\S*:cloudformation:", re.IGNORECASE)
+_LOOKS_LIKE_AN_ID = re.compile(r"arn:[a-z-]*:cloudformation:", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -28,128 +40,183 @@ class Row(NamedTuple):
         return self.cells[column] if column < len(self.cells) else ""
 
     @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    @property
+    def is_comment(self) -> bool:
+        return self.cells[0].startswith("#")
+
+    @property
+    def has_id(self) -> bool:
+        return any(map(_LOOKS_LIKE_AN_ID.search, self.cells))
+
+    @property
     def id_columns(self) -> set[int]:
-        return {n for n, cell in enumerate(self.cells) if STACK_ID.fullmatch(cell)}
+        return {n for n, cell in enumerate(self.cells) if STACK_ID.match(cell)}
+
+    def error(self, cause: object) -> BadInputError:
+        return BadInputError(f"line {self.line}: {cause}")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    head: list[Row]  # titles and headings
+    body: list[Row]  # from the first id on
+
+    def headed(self, names: set[str]) -> set[int]:
+        headers = (row for row in self.head if len(row.filled) > 1)
+        return {n for row in headers for n, cell in enumerate(row.cells) if _name(cell) in names}
 
 
 @dataclass(frozen=True)
 class StackList:
     ids: tuple[str, ...]
+    staying: frozenset[str]  # marked no, which says more than an empty cell
     declined: int  # rows that the reviewer did not mark
     skipped_lines: tuple[int, ...]  # rows below the first id that hold none
 
 
-def read_stack_list(file: Path) -> StackList:
+def read_stack_list(file: Path, *, all_rows: bool = False) -> StackList:
     try:
         # Ids are ASCII, so a note or name in a legacy encoding does no harm.
         with file.open(encoding="utf-8-sig", errors="replace") as opened:
             text = opened.read(MAX_BYTES + 1)
         if len(text) > MAX_BYTES:
             raise BadInputError(f"it is larger than {MAX_BYTES >> 20} MiB: split it")  # noqa: TRY301
-        return _parse(text)
+        return _choose(_sheet(text), all_rows)
     except OSError as error:
         raise BadInputError(f"cannot read {str(file)!r}: {error.strerror}") from None
     except BadInputError as error:
         raise BadInputError(f"{str(file)!r}: {error}") from None
 
 
-def _parse(text: str) -> StackList:
-    tables = (_rows(text, delimiter) for delimiter in ",;\t|")
-    rows = max(tables, key=lambda rows: sum(bool(row.id_columns) for row in rows))
-    first = next((n for n, row in enumerate(rows) if _names_a_stack(row)), None)
+def _sheet(text: str) -> Sheet:
+    def whole_ids(rows: list[Row]) -> int:
+        return sum(any(map(STACK_ID.fullmatch, row.cells)) for row in rows)
+
+    rows = max((_rows(text, delimiter) for delimiter in ",;\t|"), key=whole_ids)
+    first = next((n for n, row in enumerate(rows) if row.has_id and not row.is_comment), None)
     if first is None:
         raise BadInputError(
             "it holds no stack id: list whole ARNs, as `scan --untagged --csv` does, "
             "and save it as plain text or as CSV in UTF-8"
         )
-    headings = {
-        re.sub(r"[^a-z]", "", cell.lower()): column
-        for row in rows[:first]
-        for column, cell in enumerate(row.cells)
-    }
-    if "keep" in headings:
-        raise BadInputError(f"a column says what to keep: mark one named {CHOICE_COLUMN} instead")
-    body = [row for row in rows[first:] if not row.cells[0].startswith("#")]
-    column = _id_column(body, headings)
-    listed = [row for row in body if _LOOKS_LIKE_AN_ID.search(row.cell(column))]
-    chosen = _chosen(
-        listed, column, [c for name, c in headings.items() if name in _CHOICE_HEADINGS]
-    )
-    lines = {row.line for row in listed}
-    skipped = tuple(row.line for row in body if row.line not in lines)
-    return StackList(chosen, len(listed) - len(chosen), skipped)
+    head, body = rows[:first], rows[first:]
+    for row in body:
+        if any(_LOOKS_LIKE_AN_ID.search(cell.partition("\n")[2]) for cell in row.cells):
+            raise row.error("a cell runs on over later rows: close its quotation mark")
+        is_header = not row.has_id and "stackid" in map(_name, row.cells)
+        if is_header and all(row.cells != above.cells for above in head):
+            raise row.error("a table with other headings begins: give each a file of its own")
+    return Sheet(head, body)
 
 
 def _rows(text: str, delimiter: str) -> list[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     try:
-        rows = [Row(reader.line_num, [_cleaned(cell) for cell in cells]) for cells in reader]
+        rows = [
+            Row(reader.line_num, [cell.removeprefix("=").strip(_PADDING) for cell in cells])
+            for cells in reader
+        ]
     except csv.Error:
         return []
-    return [row for row in rows if any(row.cells)]
+    return [row for row in rows if row.filled]
 
 
-def _cleaned(cell: str) -> str:
-    return re.sub(r"\s#.*", "", cell).removeprefix("=").strip(_PADDING)
+def _name(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.lower())
 
 
-def _names_a_stack(row: Row) -> bool:
-    return not row.cells[0].startswith("#") and any(map(_LOOKS_LIKE_AN_ID.search, row.cells))
+def _choose(sheet: Sheet, all_rows: bool) -> StackList:
+    rows = [row for row in sheet.body if not row.is_comment]
+    column, choices = _id_column(sheet, rows), sheet.headed(_CHOICE_HEADINGS)
+    choices.discard(column)
+    listed = [row for row in rows if _LOOKS_LIKE_AN_ID.search(row.cell(column))]
+    is_marked = any(row.cell(choice) for row in listed for choice in choices)
+    if not all_rows and not choices:
+        _require_ids_alone(sheet)
+    elif not all_rows and not is_marked:
+        raise BadInputError(
+            f"no row is marked: write yes under {CHOICE_COLUMN} for each stack to go, "
+            "or pass --all-rows if every row is meant"
+        )
+    verdicts: dict[str, bool] = {}
+    staying = set()
+    keeps, scanned = sheet.headed({"keep"}), sheet.headed(_SCANNED_HEADINGS)
+    for row in listed:
+        stack_id = row.cell(column).split()[0] if all_rows else row.cell(column)
+        try:
+            name = key_of(stack_id).name
+        except BadInputError as error:
+            raise row.error(error) from None
+        goes = not is_marked or _decision(row, choices)
+        if all_rows and not goes:
+            raise row.error(f"{name} is not marked to go: mark it, or leave out --all-rows")
+        if goes and not all_rows:
+            _require_no_other_mark(row, name, choices | scanned, keeps)
+        if verdicts.setdefault(stack_id, goes) != goes:
+            raise row.error(f"an earlier row says otherwise of {name}: remove one")
+        if any(row.cell(choice).lower() in _NO for choice in choices):
+            staying.add(stack_id)
+    chosen = tuple(stack_id for stack_id, goes in verdicts.items() if goes)
+    if not chosen:
+        raise BadInputError(f"no row is marked to go: write yes under {CHOICE_COLUMN} for each")
+    lines = {row.line for row in listed}
+    skipped = tuple(row.line for row in rows if row.line not in lines)
+    return StackList(chosen, frozenset(staying), len(listed) - len(chosen), skipped)
 
 
-def _id_column(body: list[Row], headings: dict[str, int]) -> int:
-    columns = {column for row in body for column in row.id_columns}
-    if headings.get("stackid") in columns:
-        return headings["stackid"]
+def _id_column(sheet: Sheet, rows: list[Row]) -> int:
+    columns = {column for row in rows for column in row.id_columns}
+    columns = columns & sheet.headed({"stackid"}) or columns
     if len(columns) > 1:
         raise BadInputError(
             "several columns hold stack ids: put one id on a line, or head the right one stack_id"
         )
-    near = (n for n, cell in enumerate(body[0].cells) if _LOOKS_LIKE_AN_ID.search(cell))
+    near = (n for n, cell in enumerate(rows[0].cells) if _LOOKS_LIKE_AN_ID.search(cell))
     return columns.pop() if columns else next(near)
 
 
-def _chosen(rows: list[Row], column: int, choices: list[int]) -> tuple[str, ...]:
-    if len(choices) > 1:
-        raise BadInputError(f"several columns could hold the decision: keep one, {CHOICE_COLUMN}")
-    verdicts: dict[str, bool] = {}
-    for row in rows:
-        try:
-            name = key_of(row.cell(column)).name
-            wanted = _is_marked(row.cell(choices[0])) if choices else _has_no_objection(row, name)
-            if verdicts.setdefault(row.cell(column), wanted) != wanted:
-                raise BadInputError(f"an earlier row says otherwise of {name}: remove one")  # noqa: TRY301
-        except BadInputError as error:
-            raise BadInputError(f"line {row.line}: {error}") from None
-    if not choices:
-        _refuse_unnamed_marks(rows)
-    if not any(verdicts.values()):
-        raise BadInputError(f"no row is marked: write yes under {CHOICE_COLUMN} for each to go")
-    return tuple(stack_id for stack_id, wanted in verdicts.items() if wanted)
+def _require_ids_alone(sheet: Sheet) -> None:
+    def unread(row: Row, what: str) -> BadInputError:
+        return row.error(
+            f"{what} may say which stacks stay, and no column is headed {CHOICE_COLUMN}: "
+            "write yes under that heading for each stack to go, or list ids alone, "
+            "or pass --all-rows if every row is meant"
+        )
+
+    for row in sheet.body:
+        if row.is_comment and row.has_id:
+            continue
+        if len(row.filled) > 1:
+            raise unread(row, "it has several columns, which")
+        if not row.has_id or len(row.filled[0].split()) > 1:
+            raise unread(row, f"the remark {STACK_ID.sub('', row.filled[0]).strip()[:100]!r}")
+    for row in sheet.head:
+        if not row.is_comment and {*map(_name, row.filled)} - _ID_HEADINGS - {CHOICE_COLUMN}:
+            raise unread(row, f"the heading {', '.join(row.filled)[:100]!r}")
 
 
-def _refuse_unnamed_marks(rows: list[Row]) -> None:
-    """A column with yes on some rows only is someone's decision, whatever its heading."""
-    marks = _YES - {"1"}  # which may be an age
-    for column in range(max((len(row.cells) for row in rows), default=0)):
-        if len({row.cell(column).lower() in marks for row in rows}) > 1:
-            raise BadInputError(
-                f"column {column + 1} marks only some rows: if those are the ones to go, "
-                f"head it {CHOICE_COLUMN}, and otherwise remove it"
+def _decision(row: Row, choices: set[int]) -> bool:
+    cells = [row.cell(choice) for choice in sorted(choices)]
+    for cell in filter(None, cells):
+        if cell.lower() not in _YES | _NO:
+            raise row.error(f"{cell[:100]!r} is neither yes nor no: write one, or leave it empty")
+    if len({cell.lower() in _YES for cell in cells}) > 1:
+        raise row.error(f"its decision columns disagree: keep only one, {CHOICE_COLUMN}")
+    return cells[0].lower() in _YES
+
+
+def _require_no_other_mark(row: Row, name: str, exempt: set[int], keeps: set[int]) -> None:
+    """Under a heading that we do not know, yes may mean "needed" and no "not agreed"."""
+    for column, cell in enumerate(row.cells):
+        if column in keeps:
+            objects = cell.lower() not in {"", *_NO} - {"keep"}
+        else:
+            objects = column not in exempt and cell != name and bool(_MARK.match(cell))
+        if objects:
+            raise row.error(
+                f"{name} is marked to go, but {cell[:100]!r} in column {column + 1} may mean "
+                "that it stays: unmark the row, or clear that cell or column"
             )
-
-
-def _is_marked(cell: str) -> bool:
-    if cell.lower() not in _YES | _NO:
-        raise BadInputError(f"{cell[:100]!r} is neither yes nor no: write one, or leave it empty")
-    return cell.lower() in _YES
-
-
-def _has_no_objection(row: Row, name: str) -> bool:
-    for cell in row.cells:
-        if cell != name and re.match(r"(?i)no$|keep(?![\w-])|(do not|don.t) (delete|retire)", cell):
-            raise BadInputError(
-                f"{cell[:100]!r} may mean that {name} should stay: "
-                f"remove the row, or mark the rows to go in a column named {CHOICE_COLUMN}"
-            )
-    return True

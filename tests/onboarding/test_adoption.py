@@ -56,6 +56,25 @@ def test_only_the_rows_marked_in_the_spreadsheet_become_cases(cli, hub, leaks, t
     assert (len(cli("cases", "--json").json["cases"]), hub.writes) == (1, [])
 
 
+def test_a_scan_cut_down_to_the_stacks_to_go_needs_all_rows(cli, leaks, tmp_path):
+    file = tmp_path / "review.csv"
+    file.write_text("\n".join(cli("scan", "--untagged", "--csv").stdout.splitlines()[:2]))
+    assert "--all-rows" in cli("retire", "--stack-file", file).refusal()
+    (case,) = cli("retire", "--stack-file", file, "--all-rows", "--json").json["cases"]
+    assert case["stack_id"] == leaks[0].id
+
+
+def test_a_stack_that_one_list_keeps_is_not_retired_by_another(cli, leaks, tmp_path):
+    old, newer = (stack.id for stack in leaks)
+    ours, theirs = tmp_path / "ours.txt", tmp_path / "theirs.csv"
+    ours.write_text(old)
+    theirs.write_text(f"retire,stack_id\nno,{old}\nyes,{newer}\n")
+    assert "marks shop-old to stay" in cli("retire", "--stack", ours, theirs).refusal()
+    assert cli("cases", "--json").json["cases"] == []
+    theirs.write_text(f"retire,stack_id\n,{old}\nyes,{newer}\n")
+    assert len(cli("retire", "--stack", ours, theirs, "--json").json["cases"]) == 2
+
+
 def test_several_ids_follow_one_option_and_one_bad_id_retires_none(cli, leaks):
     ids = [stack.id for stack in leaks]
     assert "not a stack id" in cli("retire", "--stack", *ids, "Experiment").refusal()

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from chalicelib.cli.stack_list import MAX_BYTES, read_stack_list
@@ -5,14 +7,15 @@ from chalicelib.errors import BadInputError
 from chalicelib.model.cells import spreadsheet_safe
 
 A, B, C = (f"arn:aws:cloudformation:us-east-1:011111111111:stack/{n}/1a-2b" for n in "ABC")
+LISTS = Path(__file__).parents[1] / "fixtures/lists"
 
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content):
+    def read(content, **options):
         file = tmp_path / "list.csv"
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_stack_list(file)
+        return read_stack_list(file, **options)
 
     return read
 
@@ -23,12 +26,17 @@ def read(tmp_path):
         f"{A}\n{B}",
         f"{A}\r{B}\r",
         f"\ufeff {A}\u00a0\r\n\r\n{B}\r\n{A}\r\n",
-        f"# reviewed\n{A}  # old, unused\n# {C}\n{B}\n",
-        f'Leaks, May\n\nName,Stack ID,Notes\nA,{A},"old, and\nunused"\n,,\nB,"{B}",\n',
-        f"sep=;\nName;Stack ID;Cost\nA;{A};1,5\nB;{B};2,5\n",
-        f"Name\tARN\tOwner\nA\t{A}\tJosé\nB\t{B}\t\n".encode("cp1252"),
-        f"| Name | Id |\n|---|---|\n| A | {A} |\n| B | {B} |\n",
-        f"replaced by,stack_id\n{C},{A}\n,{B}\n",
+        f"# reviewed\n{A}\n# {C}\n{B}\n",
+        f"Stack ID,\n{A},\n{B},\n",
+        f'Leaks, May\n\nName,Stack ID,Notes,Retire\nA,{A},"old, and\nunused",y\n,,\nB,"{B}",,y\n',
+        f"sep=;\nRemove;Stack ID;Cost\n1;{A};1,5\n1;{B};1\n0;{C};0\n",
+        f"retire\tARN\tOwner\nx\t{A}\tJosé\nx\t{B}\t\n".encode("cp1252"),
+        f"| Retire | Id |\n|---|---|\n| x | {A} |\n| x | {B} |\n| | {C} |\n",
+        f"replaced by,stack_id,retire\n{C},{A},yes\n,{B},yes\n",
+        f"retire,action,stack_id\nyes,delete,{A}\nx,remove,{B}\n,keep,{C}\n",
+        f"retire,keep,stack_id\nyes,,{A}\nyes,no,{B}\n,x,{C}\n",
+        f"retire,stack_id\nyes,{A}\nretire,stack_id\nyes,{B}\n",
+        f"retire,account_name,description,stack_id\nyes,x,Keep warm,{A}\nyes,no,,{B}\n",
         f"Title\nRetire?;stack_id\nYES;{A}\n;{C}\nx;{B}\n",
         f"#,stack_id,Decision\n1,{A},delete\n2,{B},Delete\n3,{C},keep\n",
         f"stack_id,retire\n{A},TRUE\n{B},TRUE\n{C}\n",
@@ -36,6 +44,46 @@ def read(tmp_path):
 )
 def test_a_list_as_people_save_it_gives_the_stacks_they_chose(read, content):
     assert read(content).ids == (A, B)
+
+
+@pytest.mark.parametrize("name", ["german.csv", "status.csv", "ticks.csv"])
+def test_a_decision_in_the_reviewers_own_words_is_refused_until_it_is_in_ours(read, name):
+    with pytest.raises(BadInputError, match=r"several columns.*headed retire.*--all-rows"):
+        read_stack_list(LISTS / name)
+    lines = (LISTS / name).read_text(encoding="utf-8").splitlines()
+    marks = ("retire", "yes", "", "yes")
+    marked = "\n".join(f"{m},{row.partition(',')[2]}" for m, row in zip(marks, lines, strict=True))
+    assert [stack_id.split("/")[1] for stack_id in read(marked).ids] == ["OldApi", "Spike"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (f"{A},alt\n{B},bleibt\n", "line 1: it has several columns"),
+        (f"x,{A}\n,{B}\n", "line 1: it has several columns"),
+        (f"{A}\n{B};bleibt\n", "line 2: it has several columns"),
+        (f"Delete\nx,{A}\nx,{B}\n", "line 2: it has several columns"),
+        (f"stack_id,keep\n{A},\n{B},x\n", "line 3: it has several columns"),
+        (f"stack_id,не delete\n{A},x\n{B},x\n", "line 2: it has several columns"),
+        (f"stack_id,OK to go?\n{A},\n{B},\n", "line 1: the heading"),
+        (f"{A}\n{B} is still used\n", "line 2: the remark 'is still used'"),
+        (f"{A}\n{B}  # finance needs it\n", "line 2: the remark '# finance"),
+        (f"{A}\nStill needed:\n{B}\n", "line 2: the remark 'Still needed:'"),
+        (f"# to go\n{A}\n# to stay\n{B}\n", "line 3: the remark '# to stay'"),
+        (f"Keep\n{A}\n{B}\n", "line 1: the heading 'Keep'"),
+        (f"retire,stack_id\n,{A}\n,{B}\n", "no row is marked"),
+    ],
+)
+def test_words_beside_unmarked_ids_are_refused_unless_every_row_is_meant(read, content, cause):
+    with pytest.raises(BadInputError, match=f"{cause}.*--all-rows"):
+        read(content)
+    assert read(content, all_rows=True).ids == (A, B)
+
+
+@pytest.mark.parametrize("mark", ["no", "", "maybe"])
+def test_all_rows_does_not_overrule_a_decision_column(read, mark):
+    with pytest.raises(BadInputError, match="line 3"):
+        read(f"retire,stack_id\nyes,{A}\n{mark},{B}\n", all_rows=True)
 
 
 def test_rows_that_are_passed_over_are_counted(read):
@@ -51,17 +99,22 @@ def test_rows_that_are_passed_over_are_counted(read):
         (f"{A}\n".encode("utf-16"), "UTF-8"),
         (b"PK\x03\x04\x00\xff", "UTF-8"),
         (f"{A[:-6]}\n{B}\n", "line 1: .* is not a stack id"),
-        (f"{A}\n{B} is still used\n", "line 2: .* is not a stack id"),
+        (f"retire,stack_id\nyes,{A} (not yet)\n", "line 2: .* is not a stack id"),
         (f"{A},{B}\n", "several columns"),
         (f"retire,stack_id\n,{A}\n", "no row is marked"),
         (f"retire,stack_id\nyes,{A}\nmaybe,{B}\n", "line 3: 'maybe' is neither"),
         (f"retire,stack_id\nyes,{A}\nno,{A}\n", "line 3: an earlier row"),
-        (f"retire,delete,stack_id\nyes,no,{A}\n", "hold the decision"),
-        (f"stack_id,keep\n{A},x\n{B},\n", "what to keep"),
-        (f"stack_id,unused\n{A},yes\n{B},No\n", "line 3: 'No' may mean"),
-        (f"stack_id,Safe to delete?\n{A},Y\n{B},N\n", "column 2 marks only some rows"),
-        (f"x,{A}\n,{B}\n", "column 1 marks only some rows"),
-        (f"{A},\n{B},KEEP for audit\n", "line 2: .* may mean"),
+        (f"retire,stack_id\nyes # not yet,{A}\n", "line 2: .* is neither"),
+        (f"retire,stack_id\nx,{A}\n✓,{B}\n", "line 3: '✓' is neither"),
+        (f"retire,stack_id\nno,{A}\n", "no row is marked to go"),
+        (f"retire,delete,stack_id\nyes,no,{A}\n", "line 2: its decision columns disagree"),
+        (f"retire,retire,stack_id\n,yes,{A}\n", "line 2: its decision columns disagree"),
+        (f"retire,keep,stack_id\nyes,until May,{A}\n", "line 2: .* column 2 may mean"),
+        (f"retire,needed,stack_id\nyes,,{A}\nyes,✓,{B}\n", "line 3: .* column 2 may mean"),
+        (f"retire,stack_id,agreed\nyes,{A},No\n", "line 2: .* column 3 may mean"),
+        (f"retire,stack_id\nyes,{A},KEEP for audit\n", "line 2: .* column 3 may mean"),
+        (f"retire,stack_id\nx,{A}\n\nkeep,stack_id\nx,{B}\n", "line 4: a table with other"),
+        (f'retire,stack_id,note\nx,{A},"old\nno,{A},\n', "close its quotation mark"),
         pytest.param("x" * (MAX_BYTES + 1), "16 MiB", id="huge"),
     ],
 )
