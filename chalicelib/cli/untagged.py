@@ -1,12 +1,10 @@
 """`scan --untagged`, as a table, as JSON, and as a spreadsheet to review."""
 
-import csv
-import io
 from collections.abc import Sequence
 
 from ..jobs.janitor import utc_now
 from ..jobs.untagged import UntaggedStack
-from ..model.cells import spreadsheet_safe
+from ..model.cells import csv_text
 from ..model.text import count
 from .as_json import Json, key_json, time_json
 from .stack_list import CHOICE_COLUMN
@@ -36,13 +34,8 @@ def untagged_json(found: UntaggedStack) -> Json:
 
 
 def untagged_csv(stacks: Sequence[UntaggedStack]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(_CSV_COLUMNS)
-    for found in stacks:
-        row = untagged_json(found) | {"owner_hints": "; ".join(found.owner_hints)}
-        writer.writerow(spreadsheet_safe(row.get(column)) for column in _CSV_COLUMNS)
-    return text.getvalue()
+    rows = (untagged_json(s) | {"owner_hints": "; ".join(s.owner_hints)} for s in stacks)
+    return csv_text(_CSV_COLUMNS, (map(row.get, _CSV_COLUMNS) for row in rows))
 
 
 def show_untagged(stacks: Sequence[UntaggedStack]) -> None:

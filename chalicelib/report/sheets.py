@@ -1,13 +1,10 @@
 """Cases and audit entries as CSV."""
 
-import csv
-import io
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
 
 from ..jobs.report import Snapshot
 from ..model.case import Case, State
-from ..model.cells import spreadsheet_safe
+from ..model.cells import csv_text
 from ..model.controls import AuditEntry
 from ..model.forecast import ResourceFate
 from ..model.stack import key_of
@@ -19,12 +16,12 @@ _CASE_COLUMNS = (
     "rule", "approved_by", "opened_at", "quarantine_ends", "kept_until", "closed_at", "stack_id",
 )  # fmt: skip
 _AUDIT_COLUMNS = ("at", "action", "actor", "app_id", "stack_name", "stack_id", "detail")
-_LONGEST_CELL = 32_000  # Excel spills a cell of over 32,767 characters into rows of its own.
 
 
 def cases_csv(snapshot: Snapshot) -> str:
     rows = [_case_row(snapshot, o.case, o.need) for o in most_pressing_first(snapshot.open)]
-    return _csv(_CASE_COLUMNS, rows + [_case_row(snapshot, c, "closed") for c in snapshot.closed])
+    rows += [_case_row(snapshot, case, "closed") for case in snapshot.closed]
+    return csv_text(_CASE_COLUMNS, rows)
 
 
 def audit_csv(entries: Iterable[AuditEntry]) -> str:
@@ -32,7 +29,7 @@ def audit_csv(entries: Iterable[AuditEntry]) -> str:
         name = key_of(e.stack_id).name if e.stack_id else None
         return (e.at.isoformat(), e.action, e.actor, e.app_id, name, e.stack_id, e.detail)
 
-    return _csv(_AUDIT_COLUMNS, map(row, entries))
+    return csv_text(_AUDIT_COLUMNS, map(row, entries))
 
 
 def _case_row(snapshot: Snapshot, case: Case, status: str) -> Sequence[object]:
@@ -66,19 +63,3 @@ def _case_row(snapshot: Snapshot, case: Case, status: str) -> Sequence[object]:
 
 def _resources(resources: Iterable[ResourceFate]) -> str:
     return " | ".join(f"{r.type} {r.physical_id or r.path}" for r in resources)
-
-
-def _csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    text = io.StringIO()
-    # Quoted throughout: where the list separator is ";", a bare one would begin a new cell.
-    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
-    writer.writerow(columns)
-    writer.writerows(map(_cell, row) for row in rows)
-    return text.getvalue()
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, datetime):
-        return value.astimezone(UTC).isoformat(timespec="seconds")
-    text = spreadsheet_safe(value)
-    return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}… (cut short)"

@@ -56,6 +56,16 @@ def test_only_the_rows_marked_in_the_spreadsheet_become_cases(cli, hub, leaks, t
     assert (len(cli("cases", "--json").json["cases"]), hub.writes) == (1, [])
 
 
+def test_a_description_is_only_text_and_does_not_spoil_the_round_trip(cli, leaks, tmp_path):
+    leaks[0].description = "Keep warm;=1+1\x9b2J"
+    scanned = cli("scan", "--untagged", "--csv").stdout
+    assert ',"Keep warm;=1+1\ufffd2J",' in scanned
+    file = tmp_path / "review.csv"
+    file.write_text(scanned.replace('\n"",', "\nyes,", 1), encoding="utf-8")
+    (case,) = cli("retire", "--stack-file", file, "--json").json["cases"]
+    assert case["stack_id"] == leaks[0].id
+
+
 def test_a_scan_cut_down_to_the_stacks_to_go_needs_all_rows(cli, leaks, tmp_path):
     file = tmp_path / "review.csv"
     file.write_text("\n".join(cli("scan", "--untagged", "--csv").stdout.splitlines()[:2]))

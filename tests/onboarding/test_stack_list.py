@@ -4,7 +4,6 @@ import pytest
 
 from chalicelib.cli.stack_list import MAX_BYTES, read_stack_list
 from chalicelib.errors import BadInputError
-from chalicelib.model.cells import spreadsheet_safe
 
 A, B, C = (f"arn:aws:cloudformation:us-east-1:011111111111:stack/{n}/1a-2b" for n in "ABC")
 LISTS = Path(__file__).parents[1] / "fixtures/lists"
@@ -121,12 +120,3 @@ def test_rows_that_are_passed_over_are_counted(read):
 def test_an_ambiguous_list_is_refused_with_its_cause(read, content, cause):
     with pytest.raises(BadInputError, match=f"list.csv.*{cause}"):
         read(content)
-
-
-@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", "  =1"])
-def test_a_formula_reaches_a_spreadsheet_as_text(text):
-    assert spreadsheet_safe(text) == f"'{text}"
-
-
-def test_other_cells_are_unchanged():
-    assert [spreadsheet_safe(value) for value in ("a=b", 7, None)] == ["a=b", "7", ""]

@@ -49,6 +49,11 @@ def test_the_csv_has_a_row_for_every_case_and_the_command_names_the_gaps(cli, mo
     assert rows["Shop-pr-401"]["left_behind"] == "AWS::S3::Bucket shop-pr-401-uploads"
 
 
+def test_printed_csv_holds_no_terminal_escape(cli, org):
+    decisions.pause(org.janitor(), None, "\x1b[2Jall is well", "ann")
+    assert '"every app: \ufffd[2Jall is well"' in cli("audit", "--csv").stdout
+
+
 def test_a_spreadsheet_runs_nothing_and_keeps_account_ids_whole(cli, org):
     org.add_account("012345678901", "zero").name = FORMULA
     org.deploy("zero/Api", "-1+2")
