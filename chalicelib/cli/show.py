@@ -7,6 +7,7 @@ from ..model.case import Case, State
 from ..model.finding import Finding, Severity
 from ..model.forecast import Fate, ResourceFate
 from ..model.organization import Gap, GapKind
+from ..model.people import why_counted_once
 from ..model.text import count, listed, moment
 from ..model.tree import Tree
 from ..model.views import CaseList
@@ -35,7 +36,7 @@ def show_case_list(listing: CaseList) -> None:
     show_gaps(listing.gaps)
 
 
-def show_cases(cases: Iterable[Case]) -> None:
+def show_cases(cases: Sequence[Case]) -> None:
     print_table(
         ["Stack", "Where", "App", "State", "Waiting for"],
         (
@@ -49,6 +50,8 @@ def show_cases(cases: Iterable[Case]) -> None:
             for case in cases
         ),
     )
+    for case in cases:
+        _show_uncounted(case)
 
 
 def show_gaps(gaps: Sequence[Gap]) -> None:
@@ -71,6 +74,7 @@ def show_gaps(gaps: Sequence[Gap]) -> None:
 
 def show_waiting(case: Case) -> None:
     say((case.key.name, "bold"), " is ", _state(case), f", waiting for {case.waiting_for}")
+    _show_uncounted(case)
     if case.state is State.KEPT and case.switched_off:
         advice = "the next tick switches it back on, or an operator can run `cdk-janitor sweep`"
         say((f"It is still switched off: {advice}.", "yellow"))
@@ -88,6 +92,7 @@ def show_summary(case: Case) -> None:
         "Waiting for": case.waiting_for,
     }
     print_table([], ([(label, "dim"), fact] for label, fact in facts.items() if fact))
+    _show_uncounted(case)
     if case.findings:
         heading("Findings")
         print_table([], map(_finding_row, case.findings))
@@ -126,6 +131,15 @@ def show_record(tree: Tree) -> None:
 
 def heading(title: str) -> None:
     say((f"\n{title}", "bold"))
+
+
+def _show_uncounted(case: Case) -> None:
+    if case.state.is_closed or not case.approvals_missing:
+        return
+    if reasons := why_counted_once(approval.by for approval in case.approvals):
+        advice = "Approvers who use single sign-on, or who all use Slack, each count"
+        why = "; ".join(reasons)
+        say((f"Not every approval of {case.key.name} counts: {why}. {advice}.", "yellow"))
 
 
 def _show_resources(resources: Iterable[ResourceFate]) -> None:

@@ -17,7 +17,7 @@ from chalicelib.store.dynamo import DynamoTable
 from chalicelib.store.memory import MemoryTable
 from tests.support.org import CI, DEV, PROD, Org, policy_text
 
-COLLEAGUE = "arn:aws:sts::123456789012:assumed-role/operator/two"
+COLLEAGUE = "arn:aws:sts::123456789012:assumed-role/team-lead/two"
 
 
 @pytest.mark.parametrize(
