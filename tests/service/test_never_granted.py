@@ -1,0 +1,187 @@
+"""Rights that no role may have, even if the code comes to call for them."""
+
+from fnmatch import fnmatchcase
+
+import pytest
+from cfnlint.data import AdditionalSpecs
+from cfnlint.helpers import load_resource
+
+from installer import cfn
+from installer.member import member_template
+
+NEVER = {
+    # Changing a stack, or lifting its protection.
+    "cloudformation": "Create* Update* Delete* Execute* Set* Import* Rollback* Continue* Cancel*",
+    # Becoming someone else, or widening a right.
+    "iam": "Add* Attach* Change* Create* Deactivate* Delete* Detach* Enable* Pass* Put* Remove* "
+    "Reset* Set* Tag* Untag* Update* Upload*",
+    "sts": "Assume* GetFederationToken",
+    "organizations": "Attach* Close* Create* Delete* Detach* Leave* Move* Register* "
+    "Remove* Update*",
+    # The tag decides what may be deleted.
+    "tag": "TagResources UntagResources",
+    # Reading, changing or destroying contents.
+    "s3": "GetObject* Put* Delete* Bypass* Replicate* Restore*",
+    "dynamodb": "*Item Query Scan PartiQL* GetRecords Export* Delete* Update*",
+    "sqs": "ReceiveMessage SendMessage Delete* PurgeQueue Set*",
+    "logs": "GetLogEvents FilterLogEvents Start* Delete* PutRetentionPolicy",
+    "ecr": "BatchGetImage GetDownloadUrlForLayer *Delete* Put*",
+    "kinesis": "GetRecords Delete*",
+    "rds": "Delete* Modify* Download*",
+    "ec2": "Delete* Terminate* Modify* Run* GetPasswordData",
+    "cognito-idp": "Admin* ListUsers* Delete* Update*",
+    "backup": "Delete*",
+    "cloudtrail": "Delete* Stop* Update* Put*",
+    # Secrets.
+    "secretsmanager": "*SecretValue Delete* Put* Update*",
+    "ssm": "GetParameter* Put* Delete* SendCommand Start*",
+    "kms": "Decrypt ReEncrypt* CreateGrant Disable* Put* ScheduleKeyDeletion",
+    # Reading or running code.
+    "lambda": "GetFunction GetFunctionConfiguration Invoke* Create* UpdateFunction* "
+    "DeleteFunction AddPermission",
+    "ecs": "RunTask ExecuteCommand RegisterTaskDefinition Delete*",
+}
+# Each exception: the start of a role's name, its actions, and what must confine them.
+TABLE = cfn.local_arn("dynamodb", "table/cdk-janitor")
+QUEUES = [cfn.arn_of("ScanQueue"), cfn.arn_of("CaseQueue")]
+MEMBER_ROLES = [
+    cfn.sub(f"arn:${{AWS::Partition}}:iam::*:role/cdk-janitor-{name}")
+    for name in ("read", "act", "suspend")
+]
+HUB = "cdk-janitor-hub-"
+ON_RESOURCES = (
+    (HUB, "dynamodb", "BatchGetItem ConditionCheckItem DeleteItem PutItem UpdateItem", [TABLE]),
+    (HUB, "dynamodb", "Query", [TABLE, cfn.local_arn("dynamodb", "table/cdk-janitor/index/due")]),
+    (HUB, "sqs", "DeleteMessage ReceiveMessage SendMessage", QUEUES),
+    (HUB, "secretsmanager", "GetSecretValue", [cfn.ref("SlackSecret")]),
+    (HUB, "sts", "AssumeRole", MEMBER_ROLES),
+    (
+        "cdk-janitor-act",
+        "cloudformation",
+        "DeleteStack",
+        [cfn.sub("arn:${AWS::Partition}:cloudformation:*:${AWS::AccountId}:stack/*/*")],
+    ),
+)
+ON_CONDITIONS = (
+    (HUB, "kms:Decrypt", {"kms:EncryptionContext:SecretARN": cfn.ref("SlackSecret")}),
+    (
+        "cdk-janitor-suspend",
+        "iam:PassRole",
+        {"iam:PassedToService": ["events.amazonaws.com", "scheduler.amazonaws.com"]},
+    ),
+)
+
+KNOWN = load_resource(AdditionalSpecs, "Policies.json")
+PATTERNS = [(service, name.lower()) for service, names in NEVER.items() for name in names.split()]
+
+
+def expanded(service, pattern):
+    return {f"{service}:{name}" for name in KNOWN[service]["Actions"] if fnmatchcase(name, pattern)}
+
+
+FORBIDDEN = {action for pattern in PATTERNS for action in expanded(*pattern)}
+
+
+def each(value):
+    """The members of a list or a lone value, with both arms of each Fn::If: so every option."""
+    if isinstance(value, list):
+        return [member for item in value for member in each(item)]
+    if isinstance(value, dict) and "Fn::If" in value:
+        return each(value["Fn::If"][1:])
+    return [] if value == cfn.NO_VALUE else [value]
+
+
+def is_excepted(role, action, statement):
+    resources = each(statement.get("Resource", "*"))
+    equals = statement.get("Condition", {}).get("StringEquals")
+    return any(
+        role.startswith(who)
+        and action in (f"{service}:{name}" for name in names.split())
+        and all(resource in confined for resource in resources)
+        for who, service, names, confined in ON_RESOURCES
+    ) or any(role.startswith(who) and (action, equals) == (a, e) for who, a, e in ON_CONDITIONS)
+
+
+def breaches_of(role):
+    if "ManagedPolicyArns" in role:
+        yield "a managed policy"
+    for policy in each(role["Policies"]):
+        for statement in each(policy["PolicyDocument"]["Statement"]):
+            if statement["Effect"] == "Deny":
+                continue
+            if "NotAction" in statement:
+                yield "NotAction"
+            for action in each(statement.get("Action", [])):
+                covers = any(fnmatchcase(never, action.lower()) for never in FORBIDDEN)
+                if covers and not is_excepted(role["RoleName"], action, statement):
+                    yield action
+
+
+def breaches(template):
+    """Rights can also come from a policy beside a role, or from a role that SAM makes up."""
+    found = []
+    for name, resource in template["Resources"].items():
+        kind, properties = resource["Type"], resource.get("Properties", {})
+        if kind == "AWS::IAM::Role":
+            found += [(name, breach) for breach in breaches_of(properties)]
+        elif kind.startswith("AWS::IAM::") or kind == "AWS::Serverless::Connector":
+            found.append((name, kind))
+        elif kind.endswith("::Function") and properties.get("Role") != cfn.arn_of(f"{name}Role"):
+            found.append((name, "a role from elsewhere"))
+    return found
+
+
+@pytest.mark.parametrize("name", ["hub", "member"])
+def test_no_role_is_granted_a_forbidden_action_under_any_option(package, name):
+    assert breaches(package.template(name)) == []
+
+
+def test_every_entry_of_the_list_names_a_real_action():
+    assert [pattern for pattern in PATTERNS if not expanded(*pattern)] == []
+
+
+def adding(template, role, statement):
+    (policy,) = template["Resources"][role]["Properties"]["Policies"]
+    policy["PolicyDocument"]["Statement"].append(statement)
+    return template
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        "cloudformation:UpdateStack",
+        "CloudFormation:updatestack",
+        "cloudformation:ExecuteChangeSet",
+        "cloudformation:SetStackPolicy",
+        "cloudformation:UpdateTerminationProtection",
+        "cloudformation:Delete*",
+        "s3:DeleteObject",
+        "s3:Get?bject",
+        "dynamodb:DeleteItem",
+        "iam:PutRolePolicy",
+        "iam:PassRole",
+        "secretsmanager:GetSecretValue",
+        "*",
+    ],
+)
+def test_a_forbidden_grant_is_found_behind_either_arm_of_an_option(action):
+    grant = cfn.allow([action])
+    for statement in (grant, cfn.when("Any", grant), cfn.when("Any", cfn.NO_VALUE, grant)):
+        assert breaches(adding(member_template(), "ActRole", statement)) == [("ActRole", action)]
+
+
+def test_an_exception_holds_only_for_its_role_and_its_resource(package):
+    for action in ("dynamodb:DeleteItem", "sts:AssumeRole", "kms:Decrypt"):
+        hub = adding(package.template("hub"), "CaseRole", cfn.allow([action]))
+        assert breaches(hub) == [("CaseRole", action)]
+    assert breaches(adding(member_template(), "ReadRole", cfn.allow(["dynamodb:Query"], TABLE)))
+
+
+def test_a_grant_that_names_no_action_is_found():
+    everything_else = {"Effect": "Allow", "NotAction": "iam:*", "Resource": "*"}
+    assert breaches(adding(member_template(), "ReadRole", everything_else))
+    managed, beside = member_template(), member_template()
+    managed["Resources"]["ReadRole"]["Properties"]["ManagedPolicyArns"] = ["ReadOnlyAccess"]
+    beside["Resources"]["More"] = {"Type": "AWS::IAM::RolePolicy"}
+    assert breaches(managed) == [("ReadRole", "a managed policy")]
+    assert breaches(beside) == [("More", "AWS::IAM::RolePolicy")]
