@@ -49,7 +49,7 @@ def deploy(
         typer.Option(metavar="ID", help="Every unit that gets the roles. At first: the root."),
     ] = None,
     delete: Annotated[
-        bool | None, typer.Option(help="Whether anything can be deleted. At first: yes.")
+        bool | None, typer.Option(help="Whether anything can be deleted. At first: no.")
     ] = None,
     delete_untagged: Annotated[
         bool | None, typer.Option(help="Whether untagged stacks can be. At first: no.")
@@ -98,6 +98,7 @@ def deploy(
     if secret := plan.hub.get("SlackSecret"):
         say(f"export CDK_JANITOR_SLACK_SECRET={secret}")
     say(f"CI roles need execute-api:Invoke on {outcome.outputs['ApiArn']}")
+    say(_rights(plan))
     say("A sweep is running. Follow it with `cdk-janitor status`.")
     _fail_for(outcome.failures)
 
@@ -130,7 +131,6 @@ def _each(given: list[str] | None) -> list[str]:
 def _show_plan(location: Location, plan: Plan) -> None:
     members = plan.members
     deletes = "any stack" if members["DeleteUntagged"] == "true" else "tagged stacks"
-    may_delete = members["AllowDelete"] == plan.hub["AllowDelete"] == "true"
     rights = "read and act" if members["OperatorsMayAct"] == "true" else "read"
     management = "also gets the roles" if location.management else "is left as it is"
     facts = {
@@ -139,13 +139,27 @@ def _show_plan(location: Location, plan: Plan) -> None:
         "Roles leave": listed(sorted(plan.units_given_up), most=50),
         "Management account": f"{location.management_account} {management}",
         "Policy": "the stored one" if plan.first_policy is None else "policy.yaml",
-        "Can delete": f"{deletes}, as the policy says" if may_delete else "nothing",
-        "Can suspend": "yes" if members["AllowSuspend"] == "true" else "no",
+        "Can delete": f"{deletes}, as the policy says" if plan.may_delete else "nothing",
+        "Can suspend": "yes" if plan.may_suspend else "no",
         "Operators": f"{members['Operators']} may {rights}" if members["Operators"] else "none",
         "Slack secret": plan.hub.get("SlackSecret") or "none",
         "Alarm email": plan.hub.get("AlarmEmail") or "none",
     }
     print_table([], ([(label, "dim"), fact] for label, fact in facts.items() if fact))
+
+
+def _rights(plan: Plan) -> str:
+    def rerun(option: str) -> str:
+        return f'`make deploy ARGS="{option}"`'
+
+    if plan.may_delete:
+        return f"Deleting is on, as the policy says. To switch it off: {rerun('--no-delete')}"
+    state = (
+        f"Deleting is off, but it can switch compute off until {rerun('--no-suspend')}"
+        if plan.may_suspend
+        else "The janitor is read-only: it can neither delete nor suspend"
+    )
+    return f"{state}. To switch deleting on: {rerun('--delete')}"
 
 
 def _confirm(yes: bool) -> None:

@@ -16,7 +16,7 @@ from .location import Location
 from .member import PRINCIPAL_PATTERN, member_template
 from .names import MEMBER_STACK
 from .stack_set import Rollout
-from .stacks import Values
+from .stacks import Installed, Values
 
 NONE = "none"
 _UNIT = re.compile(r"r-[0-9a-z]{4,32}|ou-[0-9a-z]{4,32}-[0-9a-z]{8,32}")
@@ -67,6 +67,14 @@ class Plan:
     # None when a policy is stored already.
     first_policy: str | None
 
+    @property
+    def may_delete(self) -> bool:
+        return self.members["AllowDelete"] == self.hub["AllowDelete"] == "true"
+
+    @property
+    def may_suspend(self) -> bool:
+        return self.members["AllowSuspend"] == "true"
+
 
 def make_plan(location: Location, choices: Choices) -> Plan:
     """Reads only."""
@@ -74,7 +82,7 @@ def make_plan(location: Location, choices: Choices) -> Plan:
     is_upgrade = hub is not None and not hub.never_worked
     identity = {"OrganizationId": location.organization_id, "HubAccountId": location.account}
     for_members = _member_values(location, choices) | identity
-    earlier = rollout.parameters if rollout else {"Operators": _own_principal(location)}
+    earlier = rollout.parameters if rollout else _at_first(location, hub)
     members = {**_defaults(member_template()), **earlier, **for_members}
     in_management = location.management and location.management.find(MEMBER_STACK)
     granted_there = in_management.parameters if in_management else {}
@@ -83,6 +91,8 @@ def make_plan(location: Location, choices: Choices) -> Plan:
     for_hub = {"AllowDelete": members["AllowDelete"], **(hub.parameters if hub else {})}
     if not is_upgrade:
         for_hub["CreateTable"] = _text(not location.has_table())
+        if members["AllowDelete"] == "false":  # whatever a failed attempt had asked for
+            for_hub["AllowDelete"] = "false"
     old_units = rollout.units if rollout else frozenset()
     units = _units(location, choices, rollout)
     management_stops_suspending = (
@@ -99,6 +109,12 @@ def make_plan(location: Location, choices: Choices) -> Plan:
         units_given_up=old_units - units,
         first_policy=None if location.has_policy() else read_policy(PROJECT / "policy.yaml"),
     )
+
+
+def _at_first(location: Location, hub: Installed | None) -> Values:
+    """Nothing is deleted unasked. A run that stopped halfway left its choice in the hub."""
+    chosen = hub.parameters["AllowDelete"] if hub and not hub.never_worked else "false"
+    return {"Operators": _own_principal(location), "AllowDelete": chosen}
 
 
 def _units(location: Location, choices: Choices, rollout: Rollout | None) -> frozenset[str]:

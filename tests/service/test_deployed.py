@@ -49,7 +49,7 @@ class Deployed:
 
     def install(self, *options):
         # ministack denies every DeleteStack whose grant depends on a tag.
-        self.installer.deploy("--slack-secret", "slack", "--delete-untagged", *options)
+        self.installer.deploy("--slack-secret", "slack", "--delete", "--delete-untagged", *options)
         self.outputs = Stacks(self.hub).find(HUB_STACK).outputs
         api = urlsplit(self.outputs["Url"]).hostname.partition(".")[0]
         self.url = f"{self.emulator.url}/restapis/{api}/api/_user_request_"

@@ -75,7 +75,7 @@ def test_a_first_install_covers_the_organization_applies_the_policy_and_sweeps(i
     assert installer.stack_sets.units == {root["Id"]}
     assert installer.stack_sets.definition["AutoDeployment"]["Enabled"]
     assert installer.stack_sets.definition["PermissionModel"] == "SERVICE_MANAGED"
-    assert roles(HUB_ACCOUNT) == {"read", "act"}  # StackSets skip the management account.
+    assert roles(HUB_ACCOUNT) == {"read"}  # StackSets skip the management account.
     assert cli("policy", "show").stdout == (PROJECT / "policy.yaml").read_text()
     assert installer.actions[-1] == "lambda:Invoke"
     assert f"CDK_JANITOR_URL={stack(HUB_STACK).outputs['Url']}" in result.stdout
@@ -99,16 +99,43 @@ def test_an_upgrade_changes_the_code_and_keeps_the_policy_and_every_choice(
     installer.deploy()  # With nothing to change.
 
 
-def test_no_delete_takes_the_act_role_from_the_hub_and_from_every_account(installer):
-    def hub_may_act():
-        name = "cdk-janitor-hub-case"
-        policy = calls_as(HUB_ACCOUNT)("iam:GetRolePolicy", RoleName=name, PolicyName=name)
-        return "role/cdk-janitor-act" in json.dumps(policy["PolicyDocument"])
+def hub_may_act():
+    name = "cdk-janitor-hub-case"
+    policy = calls_as(HUB_ACCOUNT)("iam:GetRolePolicy", RoleName=name, PolicyName=name)
+    return "role/cdk-janitor-act" in json.dumps(policy["PolicyDocument"])
 
-    installer.deploy("--ou", WORKLOADS)
-    assert (roles(PROD), hub_may_act()) == ({"read", "act"}, True)
+
+def test_deleting_is_off_until_it_is_chosen_and_then_stays_as_chosen(installer):
+    def rights():
+        return roles(PROD), roles(HUB_ACCOUNT), hub_may_act()
+
+    off, on = ({"read"}, {"read"}, False), ({"read", "act"}, {"read", "act"}, True)
+    said = installer.deploy("--ou", WORKLOADS, "--delete-untagged", "--operators-may-act").stdout
+    assert (rights(), "is read-only" in said, 'ARGS="--delete"' in said) == (off, True, True)
+    installer.deploy("--delete")
+    assert rights() == on
+    assert "Deleting is on" in installer.deploy().stdout
+    assert rights() == on
     installer.deploy("--no-delete")
-    assert (roles(PROD), roles(HUB_ACCOUNT), hub_may_act()) == ({"read"}, {"read"}, False)
+    assert rights() == off
+
+
+def test_an_install_that_can_suspend_is_not_called_read_only(installer):
+    said = installer.deploy("--suspend").stdout
+    assert ("read-only" in said, "--no-suspend" in said) == (False, True)
+    assert roles(HUB_ACCOUNT) == {"read", "suspend"}
+
+
+@pytest.mark.parametrize("deletes", [True, False])
+def test_a_run_that_stopped_after_the_hub_is_finished_as_it_was_begun(installer, deletes):
+    def interrupted(_):
+        raise AwsError("it", "ExpiredToken", "expired")
+
+    installer.replies["cloudformation:CreateStackSet"] = interrupted
+    assert installer("deploy", "--yes", *["--delete"] * deletes).status == 1
+    del installer.replies["cloudformation:CreateStackSet"]
+    installer.deploy()
+    assert ("act" in roles(HUB_ACCOUNT), hub_may_act()) == (deletes, deletes)
 
 
 def test_naming_other_units_moves_the_roles(installer):
@@ -133,7 +160,7 @@ def test_the_management_account_gives_up_what_the_others_did_without_it(installe
     delegate(installer)
     ann, bob = (f"arn:aws:iam::{HUB_ACCOUNT}:role/{name}" for name in ("ann", "bob"))
     profile = ("--management-profile", "management")
-    installer.deploy("--operator", f"{ann},{bob}", *profile)
+    installer.deploy("--operator", f"{ann},{bob}", "--delete", *profile)
     installer.deploy("--operator", ann, "--no-delete", "--suspend")
     installer.deploy(*profile)
     assert stack(MEMBER_STACK, MANAGEMENT).parameters["Operators"] == ann
@@ -189,7 +216,7 @@ def test_an_account_that_refuses_the_roles_is_named_and_stops_nothing_else(insta
     assert f"{PROD}: denied by a service control policy" in result.stderr
     installer.stack_sets.refusing.clear()
     installer.deploy()
-    assert roles(PROD) == {"read", "act"}
+    assert roles(PROD) == {"read"}
 
 
 def test_a_first_install_that_fails_says_why_and_can_be_repeated(installer):
@@ -198,11 +225,11 @@ def test_a_first_install_that_fails_says_why_and_can_be_repeated(installer):
     broken = {"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": "nowhere"}}
     path = installer.package.folder / "hub.json"
     path.write_text(json.dumps(good | {"Resources": good["Resources"] | {"Broken": broken}}))
-    result = installer("deploy", "--yes")
+    result = installer("deploy", "--yes", "--delete")
     assert (result.status, "ROLLBACK_COMPLETE (Broken: " in result.stderr) == (1, True)
     path.write_text(json.dumps(good))
     installer.deploy()
-    assert stack(HUB_STACK).status == "CREATE_COMPLETE"
+    assert (stack(HUB_STACK).status, hub_may_act()) == ("CREATE_COMPLETE", False)
     assert hub("dynamodb:ListTables")["TableNames"] == [TABLE]
 
 
