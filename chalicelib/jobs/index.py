@@ -14,6 +14,7 @@ from ..decide.references.entry import (
     needs_physical_ids,
     with_what_may_return,
 )
+from ..decide.references.merge import Entries, merged
 from ..decide.templates.parse import TemplateError, parse_template
 from ..decide.templates.resolve import Neighbours
 from ..errors import AwsError, ConflictError
@@ -21,7 +22,9 @@ from ..model.organization import AccountScan, Gap
 from ..model.reference import AccountIndex, Entry, RegionIndex, fingerprint
 from ..model.stack import Stack, key_of
 from ..model.text import listed
-from ..store.references import load_account_index, save_region_index
+from ..store.references import load_account_index, load_region_index, save_region_index
+from ..store.retry import retrying
+from ..store.table import Table
 from .janitor import Janitor
 from .parallel import in_parallel, interrupted
 
@@ -91,7 +94,7 @@ def _update_region(
     ]
     failures: dict[str, str] = {}
     templates: dict[str, bytes] = {}
-    complete = True
+    complete, saver = True, _Saver(janitor.table, saved)
     for number, stack in enumerate(stale, start=1):
         if _must_stop(janitor):
             complete = False
@@ -107,15 +110,17 @@ def _update_region(
             if text and root and not earlier and will_be_inspected(root):
                 templates[stack.id] = zlib.compress(text.encode())
         if number % CHECKPOINT_EVERY == 0:
-            saved = _save(janitor, saved, entries)
-    saved = _save(janitor, saved, entries)
+            saver.save(entries)  # What this fails to store, the last save stores or reports.
     gaps: tuple[Gap, ...] = ()
+    if unsaved := saver.save(entries):
+        # Other accounts learn of these references only from the table, so it has not been read.
+        complete, gaps = False, (unsaved,)
     if failures:
         reason = (
             f"cannot read the template of {listed(sorted(failures))}: {failures[min(failures)]}"
         )
-        gaps = (Gap(saved.account, saved.region, reason),)
-    regions = {saved.region: replace(saved, entries=entries)}
+        gaps += (Gap(saved.account, saved.region, reason),)
+    regions = {saved.region: replace(saver.stored, entries=entries)}
     return AccountIndex(
         account=saved.account, regions=regions, gaps=gaps, complete=complete, templates=templates
     )
@@ -139,12 +144,31 @@ def _must_stop(janitor: Janitor) -> bool:
     return janitor.out_of_time or interrupted()
 
 
-def _save(janitor: Janitor, saved: RegionIndex, entries: dict[str, Entry]) -> RegionIndex:
-    if entries == saved.entries:
-        return saved
-    try:
-        return save_region_index(janitor.table, saved, replace(saved, entries=dict(entries)))
-    except ConflictError:
-        # The other writer's scan may be the newer one. This run goes on with what it has read.
-        log.info("index_race_lost", account=saved.account, region=saved.region)
-        return saved
+class _Saver:
+    """Stores one run's changes to a region's index, on top of those of any run that races it."""
+
+    def __init__(self, table: Table, stored: RegionIndex) -> None:
+        self._table = table
+        self.stored = stored
+        self._last_saved = stored.entries
+
+    def save(self, entries: Entries) -> Gap | None:
+        """A gap unless the table now holds all that the entries do."""
+        account, region = self.stored.account, self.stored.region
+        try:
+            retrying(lambda: self._attempt(entries))
+        except (AwsError, ConflictError) as error:
+            log.warning("index_not_saved", account=account, region=region, reason=str(error))
+            return Gap(account, region, f"its references could not be stored: {error}")
+        self._last_saved = dict(entries)
+        return None
+
+    def _attempt(self, entries: Entries) -> None:
+        before = self.stored
+        after = replace(before, entries=merged(self._last_saved, entries, before.entries))
+        try:
+            if after != before:
+                self.stored = save_region_index(self._table, before, after)
+        except ConflictError:
+            self.stored = load_region_index(self._table, before.account, before.region)
+            raise

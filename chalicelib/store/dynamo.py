@@ -9,13 +9,13 @@ from datetime import datetime
 from typing import Any
 
 from ..errors import AwsError, ConflictError, JanitorError
-from . import items
+from . import items, refusals
 from .items import Item
 from .schema import DUE_INDEX, POINT_IN_TIME_RECOVERY, TABLE_DEFINITION
 from .table import ANY, LAST, Count, Expected, Key, Put, Row, Write
 
 _KEYS_PER_READ = 100
-_CONFLICTS = frozenset({"ConditionalCheckFailedException", "TransactionConflictException"})
+_READS_OF_A_CHANGING_ROW = 10
 
 
 class NoTableError(JanitorError):
@@ -46,10 +46,7 @@ class DynamoTable:
         raise JanitorError(f"table {self.name} is not ready: run `create-table` again")
 
     def get(self, keys: Iterable[Key]) -> dict[Key, Row]:
-        wanted = sorted(set(keys))
-        batches = (wanted[n : n + _KEYS_PER_READ] for n in range(0, len(wanted), _KEYS_PER_READ))
-        rows = (self._whole(item) for batch in batches for item in self._read_batch(batch))
-        return {row.key: row for row in rows}
+        return {row.key: row for item in self._read(keys) if (row := self._whole(item))}
 
     def query(self, partition: str, first: str = "", last: str = LAST) -> list[Row]:
         if first > last:
@@ -61,7 +58,7 @@ class DynamoTable:
             ExpressionAttributeValues={name: {"S": value} for name, value in bounds.items()},
             ConsistentRead=True,
         )
-        return [self._whole(item) for item in found]
+        return [row for item in found if (row := self._whole(item))]
 
     def due(self, now: datetime) -> list[Key]:
         found = self._query(
@@ -77,13 +74,18 @@ class DynamoTable:
         etags = {put.key: items.etag_for(put, version) for put in puts}
         # Parts are unreachable until their row names them, so they may go first.
         for part in (part for put in puts for part in items.part_items(put, etags[put.key])):
-            self._call("dynamodb:PutItem", TableName=self.name, Item=part)
+            self._send("dynamodb:PutItem", TableName=self.name, Item=part)
         try:
             replaced = self._write(writes, version) if writes else []
         except ConflictError:
             self._remove_parts(etags.items())
             # Reading them says so, if the cause was an item of a newer format.
             self.get(w.key for w in writes if isinstance(w, Count) or w.expected is ANY)
+            raise
+        except AwsError as error:
+            # After any other failure the row may have been written, and would need its parts.
+            if refusals.is_cancellation(error):
+                self._remove_parts(etags.items())
             raise
         self._remove_parts((key, etag) for key, etag in replaced if etag != etags.get(key))
         return etags
@@ -93,30 +95,64 @@ class DynamoTable:
         requests = [items.request_for(write, version) for write in writes]
         if len(writes) == 1 and isinstance(writes[0], Put):  # half the price of a transaction
             params = {"TableName": self.name, "ReturnValues": "ALL_OLD", **requests[0][1]}
-            old = self._call("dynamodb:PutItem", **params).get("Attributes")
+            old = self._send("dynamodb:PutItem", **params).get("Attributes")
             return [(writes[0].key, items.row_in(old).etag)] if old else []
         transaction = [{kind: {"TableName": self.name, **params}} for kind, params in requests]
-        self._call("dynamodb:TransactWriteItems", TransactItems=transaction)
+        # botocore gives it a token, with which its own resend after a lost reply changes nothing.
+        self._send("dynamodb:TransactWriteItems", TransactItems=transaction)
         return [
             (write.key, write.expected)
             for write, (kind, _) in zip(writes, requests, strict=True)
             if kind != "ConditionCheck" and not isinstance(write, Count)
         ]
 
+    def _send(self, action: str, **params: Any) -> Item:
+        """Raises ConflictError only if a condition failed."""
+        pauses = refusals.pauses()
+        while True:
+            try:
+                return self._call(action, **params)
+            except AwsError as error:
+                if refusals.is_lost_race(error):
+                    raise ConflictError("another run changed the same record: try again") from error
+                if not refusals.is_busy(error):
+                    raise
+                if (pause := next(pauses, None)) is None:
+                    detail = f"table {self.name} stayed too busy, so try again: {error.detail}"
+                    raise AwsError(action, error.code, detail) from error
+            time.sleep(pause)
+
     def _remove_parts(self, versions: Iterable[tuple[Key, Expected]]) -> None:
         for part in (part for key, etag in versions for part in items.part_keys(key, etag)):
             with suppress(AwsError):  # A leftover part costs storage and nothing else.
                 self._call("dynamodb:DeleteItem", TableName=self.name, Key=items.key_item(part))
 
-    def _whole(self, item: Item) -> Row:
+    def _whole(self, item: Item) -> Row | None:
+        """The row with its parts joined. None if it has been deleted since the item was read."""
         row = items.row_in(item)
-        keys = items.part_keys(row.key, row.etag)
-        if not keys:
-            return row
-        parts = self.get(keys)
-        if len(parts) < len(keys):
-            raise ConflictError(f"{row.key.partition} {row.key.sort} changed while it was read")
-        return replace(row, body=b"".join(parts[key].body for key in keys))
+        for _ in range(_READS_OF_A_CHANGING_ROW):
+            keys = items.part_keys(row.key, row.etag)
+            if not keys:
+                return row
+            parts = {part.key: part.body for part in map(items.row_in, self._read(keys))}
+            if len(parts) == len(keys):
+                return replace(row, body=b"".join(parts[key] for key in keys))
+            # A writer has replaced the row, and removed the parts that we were about to read.
+            latest = next(map(items.row_in, self._read([row.key])), None)
+            if latest is None:
+                return None
+            if latest.etag == row.etag:
+                raise JanitorError(
+                    f"{' '.join(row.key)} in table {self.name} has lost a part: "
+                    "restore the table from its backup"
+                )
+            row = latest
+        raise AwsError("dynamodb:BatchGetItem", "Changing", f"{' '.join(row.key)} kept changing")
+
+    def _read(self, keys: Iterable[Key]) -> Iterator[Item]:
+        wanted = sorted(set(keys))
+        for start in range(0, len(wanted), _KEYS_PER_READ):
+            yield from self._read_batch(wanted[start : start + _KEYS_PER_READ])
 
     def _read_batch(self, keys: Sequence[Key]) -> Iterator[Item]:
         request = {self.name: {"Keys": [items.key_item(k) for k in keys], "ConsistentRead": True}}
@@ -161,9 +197,6 @@ class DynamoTable:
                 ) from error
             if error.code == "ContinuousBackupsUnavailableException":
                 raise _NotReadyError from error
-            cancelled = error.code == "TransactionCanceledException"
-            if error.code in _CONFLICTS or (cancelled and "ValidationError" not in error.detail):
-                raise ConflictError("another run changed the same record: try again") from error
             raise
 
 

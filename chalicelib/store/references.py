@@ -7,8 +7,10 @@ KEYS#<account> outlives stacks: which of the account's keys the data that they l
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
+from ..errors import ConflictError
 from ..model.reference import AccountIndex, Entry, Reference, RegionIndex, fingerprint
 from ..model.stack import Stack
 from .documents import Documents
@@ -21,6 +23,11 @@ _ENTRIES = Documents(Entry)
 def load_account_index(table: Table, account: str) -> AccountIndex:
     regions = _REGIONS.query(table, f"INDEX#{account}")
     return AccountIndex(account=account, regions={index.region: index for index in regions})
+
+
+def load_region_index(table: Table, account: str, region: str) -> RegionIndex:
+    stored = _REGIONS.get(table, _region_key(account, region))
+    return stored or RegionIndex(account=account, region=region)
 
 
 def entries_pointing_at(table: Table, scope: str) -> list[Entry]:
@@ -52,10 +59,17 @@ def save_region_index(table: Table, before: RegionIndex, after: RegionIndex) -> 
     old, new = _outward(before), _outward(after)
     added = [_ENTRIES.overwrite(key, entry) for key, entry in new.items() if key not in old]
     commit_in_batches(table, added)
-    key = Key(f"INDEX#{after.account}", after.region)
+    # Read first: a row that a later indexer files again then has another etag, and stays.
+    outdated = table.get(old.keys() - new.keys()).values()
+    key = _region_key(after.account, after.region)
     etags = table.commit([_REGIONS.put(key, replace(after, etag=before.etag))])
-    commit_in_batches(table, [Delete(key) for key in old if key not in new])
+    with suppress(ConflictError):
+        commit_in_batches(table, [Delete(row.key, row.etag) for row in outdated])
     return replace(after, etag=etags[key])
+
+
+def _region_key(account: str, region: str) -> Key:
+    return Key(f"INDEX#{account}", region)
 
 
 def _outward(index: RegionIndex) -> dict[Key, Entry]:

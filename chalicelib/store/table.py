@@ -76,7 +76,11 @@ class Table(Protocol):
         """The rows whose time has come. This may lag a moment behind writes."""
 
     def commit(self, writes: Sequence[Write]) -> dict[Key, str]:
-        """Make all the writes and return the new etags, or make none and raise ConflictError."""
+        """Make all the writes or none, and return the new etags.
+
+        ConflictError means that a condition failed, and nothing else raises it. After any other
+        error the writes must be taken as not stored, though they may have been.
+        """
 
 
 def commit_in_batches(table: Table, writes: Sequence[Write]) -> None:

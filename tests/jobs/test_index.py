@@ -6,9 +6,11 @@ from datetime import timedelta
 
 import pytest
 
+from chalicelib.errors import AwsError, ConflictError
 from chalicelib.jobs import index as indexing
 from chalicelib.jobs.index import load_index, update_index
 from chalicelib.store.references import entries_pointing_at
+from chalicelib.store.table import Delete
 from tests.support.gateway import Crash
 from tests.support.inspection import AWAY, EAST, HOME, WEST, Site
 from tests.support.resources import ordinary, resource, template
@@ -101,6 +103,83 @@ def test_an_older_scan_does_not_replace_a_newer_ones_index(site):
     assert len(update_index(site.janitor, known, older).entries()) == 1
     assert len(load_index(site.janitor, HOME).entries()) == 2
     assert entries_pointing_at(site.table, AWAY)
+
+
+def filed(site):
+    return {entry.stack_id for entry in entries_pointing_at(site.table, AWAY)}
+
+
+def stored_references(site):
+    entries = load_index(site.janitor, HOME).entries()
+    return {entry.stack_id for entry in entries if AWAY in (r.scope for r in entry.references)}
+
+
+@pytest.mark.parametrize("checkpoint", [1, 200])
+def test_the_loser_of_a_race_adds_what_the_winner_lacks(site, monkeypatch, checkpoint):
+    monkeypatch.setattr(indexing, "CHECKPOINT_EVERY", checkpoint)
+    theirs = site.add("Theirs", REACHES_AWAY)
+    known, older = load_index(site.janitor, HOME), site.scan()
+    ours = [site.add(name, REACHES_AWAY) for name in ("One", "Two")]
+    newer = site.scan()
+    update_index(site.janitor, known, older)
+    assert update_index(site.janitor, known, newer).complete
+    assert stored_references(site) == filed(site) == {s.id for s in (theirs, *ours)}
+
+
+@pytest.mark.parametrize("versions", [(PLAIN, REACHES_AWAY), (REACHES_AWAY, PLAIN)])
+def test_racers_that_disagree_about_a_stack_keep_both_views_until_it_is_read_again(
+    site, clock, versions
+):
+    stack = site.add("Busy", versions[0])
+    known, older = load_index(site.janitor, HOME), site.scan()
+    stack.updated = clock() + timedelta(seconds=1)
+    site.index()
+    stack.template = versions[1]
+    assert update_index(site.janitor, known, older).complete
+    assert stored_references(site) == filed(site) == {stack.id}
+    stack.template = PLAIN
+    site.index()
+    assert stored_references(site) == set()
+
+
+def test_a_slow_indexer_does_not_remove_a_row_that_a_later_one_filed_again(site, monkeypatch):
+    stack = site.add("Stuck", REACHES_AWAY)
+    stack.status = "DELETE_FAILED"
+    site.index()
+    stack.status, commit = "DELETE_IN_PROGRESS", site.table.commit
+
+    def overtaken(writes):
+        if isinstance(writes[0], Delete):
+            monkeypatch.setattr(site.table, "commit", commit)
+            stack.status = "DELETE_FAILED"
+            site.index()
+        return commit(writes)
+
+    monkeypatch.setattr(site.table, "commit", overtaken)
+    site.index()
+    assert (stack.status, filed(site)) == ("DELETE_FAILED", {stack.id})
+
+
+@pytest.mark.parametrize("partition", ["REF#", "INDEX#"])
+@pytest.mark.parametrize("error", [AwsError("dynamodb:PutItem", "Busy", ""), ConflictError("lost")])
+def test_an_index_that_was_not_stored_is_unfinished(site, monkeypatch, partition, error):
+    stack, commit = site.add("Consumer", REACHES_AWAY), site.table.commit
+
+    def failing(writes):
+        if writes[0].key.partition.startswith(partition):
+            raise error
+        return commit(writes)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(site.table, "commit", failing)
+        patch.setattr("time.sleep", lambda _: None)
+        index = site.index()
+    assert not index.complete
+    assert [(gap.region, "could not be stored" in gap.reason) for gap in index.gaps] == [
+        (EAST, True)
+    ]
+    assert site.index().complete
+    assert stored_references(site) == filed(site) == {stack.id}
 
 
 def test_the_index_holds_no_parameter_value_and_no_bootstrap_rows(site):
