@@ -47,6 +47,7 @@ def case(event: SQSEvent) -> None:
 @app.route("/deployments", authorizer=signed)
 @app.route("/cases", authorizer=signed)
 @app.route("/case", authorizer=signed)
+@app.route("/home", authorizer=signed)
 def hub() -> Response:
     from chalicelib.handlers import api
 

@@ -9,6 +9,8 @@ from typing import Self
 class Settings:
     table: str
     url: str | None
+    # In the hub's scan worker: the address that everyone else gives as url.
+    own_url: str | None
     slack_secret: str | None
     slack_api_url: str | None
     scan_queue: str | None
@@ -22,6 +24,7 @@ class Settings:
         return cls(
             table=setting("TABLE") or "cdk-janitor",
             url=setting("URL"),
+            own_url=setting("OWN_URL"),
             slack_secret=setting("SLACK_SECRET"),
             slack_api_url=setting("SLACK_API_URL"),
             scan_queue=setting("SCAN_QUEUE"),

@@ -73,6 +73,9 @@ def hub_template(from_chalice: Json) -> Json:
     _restrict_api(resources["RestAPI"]["Properties"])
     stage = resources["RestAPI"]["Properties"]["StageName"]
     url = f"https://${{RestAPI}}.execute-api.${{AWS::Region}}.${{AWS::URLSuffix}}/{stage}"
+    # It writes this into the table, so that operators can tell the hub's table without the API.
+    scan_settings = resources[Function.SCAN]["Properties"]["Environment"]["Variables"]
+    scan_settings["CDK_JANITOR_OWN_URL"] = sub(url)
     return from_chalice | {
         "Description": "cdk-janitor: the hub, which finds and deletes the stacks that CDK left",
         "Parameters": _PARAMETERS,

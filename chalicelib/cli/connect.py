@@ -1,16 +1,39 @@
 """How a command reaches the janitor."""
 
 from ..jobs.connect import connect
+from ..jobs.home import check_could_sweep, has_been_swept, home_of
 from ..jobs.hub import Hub, TableHub
 from ..jobs.janitor import Janitor
+from ..model.home import Home
 from ..settings import Settings
 from .verbosity import start_logs
 
 
 def open_janitor(profile: str | None = None) -> Janitor:
-    """For operators, with the table and the member roles."""
+    """For operators, with the table and the member roles. Given a hub, only its table will do."""
     start_logs()
-    return connect(Settings.from_environment(), profile)
+    settings = Settings.from_environment()
+    janitor = connect(settings, profile)
+    if settings.url:
+        from ..aws.signed_http import SignedHttp
+        from .home import check_is_the_hubs
+
+        http = SignedHttp(settings.url, profile)
+        check_is_the_hubs(janitor.table, home_of(janitor.cloud, settings), http)
+    return janitor
+
+
+def check_in_use(janitor: Janitor) -> Home | None:
+    """Before a step that would mislead on a stray table, where no hub's address can vouch for it.
+
+    Refuses a table that no janitor could work from, and returns one that none has worked from yet.
+    """
+    settings = Settings.from_environment()
+    if settings.url or has_been_swept(janitor.table):
+        return None
+    home = home_of(janitor.cloud, settings)
+    check_could_sweep(janitor.cloud, home)
+    return home
 
 
 def open_hub(profile: str | None = None) -> Hub:

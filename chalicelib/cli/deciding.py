@@ -101,14 +101,22 @@ def retry(
 def pause(app: OneApp = None, reason: Reason = "") -> None:
     """Stop new deletions at once. Scans and quarantines go on."""
     from ..jobs import decisions
-    from .connect import open_janitor
+    from .connect import check_in_use, open_janitor
     from .terminal import say
 
     janitor = open_janitor()
+    unswept = check_in_use(janitor)
     if app is not None:  # A mistyped id would leave the real app's deletions running.
         decisions.check_known_app(janitor, app)
     decisions.pause(janitor, app, reason, janitor.cloud.caller_arn)
-    say(f"Paused {app or 'every app'}. No deletion starts until `resume`; running ones finish.")
+    paused = app or "every app"
+    if unswept:
+        say(
+            f"Paused {paused} only in {unswept}, from which no sweep has ever run. "
+            "That stops no hub that uses another table: set CDK_JANITOR_URL to be sure."
+        )
+    else:
+        say(f"Paused {paused}. No deletion starts until `resume`; running ones finish.")
 
 
 def resume(app: OneApp = None) -> None:

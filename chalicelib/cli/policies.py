@@ -60,10 +60,12 @@ def create_table() -> None:
     """Create the table, for use without the Lambda service."""
     from ..settings import Settings
     from ..store.dynamo import DynamoTable
-    from .connect import open_janitor
+    from .connect import check_in_use, open_janitor
     from .terminal import say
 
-    table = DynamoTable(open_janitor().cloud.call, Settings.from_environment().table)
+    janitor = open_janitor()
+    check_in_use(janitor)
+    table = DynamoTable(janitor.cloud.call, Settings.from_environment().table)
     if table.create():
         say(f"Created table {table.name}. Until a policy is applied, orphans are only reported.")
     else:

@@ -8,11 +8,14 @@ import structlog
 from chalice.app import Request, Response
 
 from ..errors import AwsError, BadInputError, ForbiddenError, JanitorError
+from ..jobs.home import home_of
 from ..jobs.hub import TableHub
 from ..model.case import Case
+from ..model.home import Home
 from ..model.manifest import Kind, Manifest, check_label
 from ..model.text import listed
 from ..model.views import Receipt
+from ..settings import Settings
 from .invocation import begin_invocation
 from .queues import enqueue, scans_of
 from .wire import KeepRequest, Page, decode_request, encode, encode_error, page_of
@@ -83,6 +86,11 @@ def _case(hub: TableHub, request: Request) -> Case:
     return hub.explain(_stack(stack))
 
 
+def _home(hub: TableHub, request: Request) -> Home:
+    _query(request)
+    return home_of(hub.janitor.cloud, Settings.from_environment())
+
+
 def _query(request: Request, *names: str) -> list[str]:
     """Strictly, like a body: to ignore ?kind=pending would record a completed manifest."""
     given: Mapping[str, str] = request.query_params or {}
@@ -109,4 +117,5 @@ _ROUTES: dict[str, Callable[[TableHub, Request], object]] = {
     "/deployments": _deployments,
     "/cases": _cases,
     "/case": _case,
+    "/home": _home,
 }

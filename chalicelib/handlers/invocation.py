@@ -8,15 +8,23 @@ from typing import Any
 import structlog
 
 from ..jobs.connect import connect
+from ..jobs.home import home_of, put_up_nameplate
 from ..jobs.janitor import Janitor, new_id
 from ..logs import configure_logs
+from ..model.home import Nameplate
 from ..settings import Settings
 
 # The share of an invocation's time in which new work may start. The rest is for finishing it.
 _WORKING_SHARE = 0.75
 
-# A warm Lambda keeps its clients, connections and member sessions.
-_connected = lru_cache(maxsize=1)(connect)
+
+@lru_cache(maxsize=1)  # A warm Lambda keeps its clients, connections and member sessions.
+def _connected(settings: Settings) -> Janitor:
+    janitor = connect(settings)
+    if settings.own_url:
+        nameplate = Nameplate(url=settings.own_url, home=home_of(janitor.cloud, settings))
+        put_up_nameplate(janitor.table, nameplate)
+    return janitor
 
 
 def begin_invocation(context: Any, run_id: str | None = None) -> Janitor:

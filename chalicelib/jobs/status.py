@@ -32,7 +32,9 @@ def read_status(janitor: Janitor) -> Status:
     except NoTableError:
         step = (
             f"There is no table in this account in {janitor.cloud.gateway.region}. Sign in to the "
-            "hub, or install one with `make deploy` (without Lambda: `cdk-janitor create-table`)."
+            "hub's account and region, which this command names if CDK_JANITOR_URL is set. If the "
+            "organization has no hub, install one with `make deploy` (without Lambda: "
+            "`cdk-janitor create-table`)."
         )
         return Status(health=None, next_step=step)
     deployments, slack = len(all_ledgers(janitor.table)), tuple(slack_problems(janitor))

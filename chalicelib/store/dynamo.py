@@ -192,8 +192,9 @@ class DynamoTable:
         except AwsError as error:
             if error.code == "ResourceNotFoundException":
                 raise NoTableError(
-                    f"there is no table {self.name} in this account and region: run `cdk-janitor "
-                    "create-table`, or set CDK_JANITOR_TABLE or CDK_JANITOR_URL"
+                    f"there is no table {self.name} in this account and region: use the hub's, or "
+                    "set CDK_JANITOR_URL or CDK_JANITOR_TABLE; only if the organization has no "
+                    "janitor yet, install one or run `cdk-janitor create-table`"
                 ) from error
             if error.code == "ContinuousBackupsUnavailableException":
                 raise _NotReadyError from error

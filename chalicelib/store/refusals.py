@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..errors import AwsError
 
-# A cancellation's message ends with the code of each item's reason, as in "[None, ThrottlingError]".
+# A cancellation's message ends with each item's reason code, as in "[None, ThrottlingError]".
 _LISTED = re.compile(r"\[([\w, ]+)\]")
 _FAILED_CONDITION = "ConditionalCheckFailed"
 _BUSY = frozenset({"TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"})

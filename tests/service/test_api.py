@@ -79,7 +79,9 @@ def test_a_keep_and_a_release_are_recorded_under_the_caller(org, service):
     assert len(service.hub().cases(all_closed=True).cases) == 2
 
 
-@pytest.mark.parametrize("path", ["/manifests", "/keeps", "/deployments", "/cases", "/case"])
+@pytest.mark.parametrize(
+    "path", ["/manifests", "/keeps", "/deployments", "/cases", "/case", "/home"]
+)
 def test_every_route_but_slacks_needs_a_signed_caller(service, path):
     ((method, route),) = app.routes[path].items()
     assert route.authorizer.to_swagger()["x-amazon-apigateway-authtype"] == "awsSigv4"

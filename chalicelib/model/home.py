@@ -1,0 +1,23 @@
+"""Where a janitor keeps its state."""
+
+from dataclasses import dataclass
+
+from .stored import Stored
+
+
+@dataclass(frozen=True, slots=True)
+class Home:
+    account: str
+    region: str
+    table: str
+
+    def __str__(self) -> str:
+        return f"table {self.table} in account {self.account}, region {self.region}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Nameplate(Stored):
+    """A hub's word that it works from a table. The home tells that table from a copy of it."""
+
+    url: str
+    home: Home
