@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 BUCKET = "AWS::S3::Bucket"
 REPOSITORY = "AWS::ECR::Repository"
+PIPELINE = "AWS::CodePipeline::Pipeline"
 QUEUE = "AWS::SQS::Queue"
 PARAMETER = "AWS::SSM::Parameter"
 SECRET = "AWS::SecretsManager::Secret"  # noqa: S105

@@ -10,7 +10,7 @@ from .stack import Stack
 from .stored import Stored
 
 # Raise this when references are extracted differently, so that every template is read again.
-_INDEX_VERSION = 1
+INDEX_VERSION = 2
 
 
 def digest(*parts: object) -> str:
@@ -63,7 +63,7 @@ def refer(thing: Thing, source: str, within: str = "") -> Reference:
 def fingerprint(stack: Stack) -> str:
     """Changes whenever the stack's references may have. A rollback changes only the status."""
     return digest(
-        _INDEX_VERSION,
+        INDEX_VERSION,
         stack.changed.timestamp(),
         stack.status,
         stack.role_arn,

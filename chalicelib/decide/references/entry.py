@@ -8,6 +8,7 @@ from ...model.stack import LiveResource, Stack
 from ..templates.parse import Template, mapping
 from ..templates.resolve import Neighbours, Resolver
 from .claims import Claim, claims_of, identifying_properties
+from .pipelines import deployed_by_pipelines
 from .uses import uses_of
 
 
@@ -18,14 +19,16 @@ def is_empty_shell(stack: Stack) -> bool:
 
 def needs_physical_ids(template: Template, stack: Stack) -> bool:
     resolver = Resolver(template, stack)
-    return bool(list(_claims(resolver))) and resolver.lacked_ids
+    return bool([*_claims(resolver), *deployed_by_pipelines(resolver)]) and resolver.lacked_ids
 
 
 def entry_of(
     template: Template, stack: Stack, resources: Iterable[LiveResource], neighbours: Neighbours
 ) -> Entry:
-    found = [(source, Claim("", thing)) for source, thing in uses_of(template, stack)]
-    found += _claims(Resolver(template, stack, resources, neighbours))
+    resolver = Resolver(template, stack, resources, neighbours)
+    uses = [*uses_of(template, stack), *deployed_by_pipelines(resolver)]
+    found = [(source, Claim("", thing)) for source, thing in uses]
+    found += _claims(resolver)
     references = {refer(c.thing, source, c.within) for source, c in found if c.thing}
     unresolved = {Unresolved(source, c.noun) for source, c in found if c.thing is None}
     return Entry(

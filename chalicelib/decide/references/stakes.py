@@ -12,6 +12,7 @@ from .claims import claim_by_name, claims_of, records_of
 from .keys import doomed_keys
 from .mentions import delegation_of, host_named, hosts_in, public_zone, zone_named
 from .names import things_of
+from .pipelines import ways_to_deploy
 from .uses import outputs_of
 
 _ADDRESS_RECORDS = ("A", "AAAA", "CNAME")
@@ -29,6 +30,8 @@ class Stake(NamedTuple):
 
 def stakes_of(forecast: Forecast) -> Iterator[Stake]:
     yield from _outputs(forecast)
+    for target, does in ways_to_deploy(forecast.tree.root):
+        yield Stake(refer(target, "its deployment"), f"has a pipeline that {does}")
     # Keys come with their aliases, as one that is retained is of no use without its key.
     for name, part in doomed_keys(forecast).items():
         yield Stake(refer(name, part.path), f"uses {part}")

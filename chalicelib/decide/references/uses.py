@@ -33,9 +33,13 @@ Use = tuple[str, Thing | None]
 
 
 def outputs_of(key: StackKey) -> Thing:
+    return aspect_of("outputs", key)
+
+
+def aspect_of(aspect: str, key: StackKey) -> Thing:
     """If the account or region is unknown, it could be any stack of that name."""
     place = key.place if all(map(known, key.place)) else (_ANY_ACCOUNT, "")
-    return Thing(*place, f"outputs of {key.name}")
+    return Thing(*place, f"{aspect} of {key.name}")
 
 
 def parameter_in(region: Any, name: Any, stack: Stack) -> Thing | None:
