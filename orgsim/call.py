@@ -23,6 +23,7 @@ class Call:
     region: str
     params: dict[str, Any]
     role: str | None = None  # the ARN of the assumed role; None for the hub's own credentials
+    user_agent: str | None = None
 
     def __repr__(self) -> str:
         return f"<{self.action} in {self.account}/{self.region} with {self.params}>"

@@ -16,6 +16,7 @@ def assume_role(call: Call) -> Reply:
     target = call.world.accounts.get(arn.split(":")[4])
     if target is None or not target.has_role or target.state != "ACTIVE":
         raise AwsError("AccessDenied", f"not authorized to perform: sts:AssumeRole on {arn}", 403)
+    call.world.sessions[arn] = call.params.get("RoleSessionName", "session")
     credentials = {
         "AccessKeyId": f"ASIA{target.id}SIMX",
         "SecretAccessKey": "simulated",

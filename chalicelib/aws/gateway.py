@@ -17,7 +17,7 @@ from botocore.parsers import ResponseParserError
 from botocore.utils import parse_timestamp
 
 from ..errors import AwsError, JanitorError
-from .pacing import Pace, configured_rate
+from .pacing import Pace, configured_rate, pace_for
 from .trust import short_bundle
 
 Reply = dict[str, Any]
@@ -27,13 +27,15 @@ Reply = dict[str, Any]
 _EXTRA_MODELS = Path(__file__).with_name("models")
 # For each service and region. Opening one costs several calls' time, so calls wait for a free one.
 _CONNECTIONS = 16
+# By its first word the janitor knows its own calls in CloudTrail.
+USER_AGENT = f"cdk-janitor Botocore/{botocore.__version__}"
 _CONFIG = Config(
     retries={"mode": "standard", "total_max_attempts": 6},
     connect_timeout=5,
     read_timeout=30,
     max_pool_connections=_CONNECTIONS,
     # botocore builds its own twice for every call, which takes a tenth of a scan's CPU.
-    user_agent=f"cdk-janitor Botocore/{botocore.__version__}",
+    user_agent=USER_AGENT,
 )
 # IAM prefixes that differ from boto3's name for the service.
 SERVICE_NAMES = {
@@ -44,7 +46,7 @@ SERVICE_NAMES = {
 # IAM actions that differ from the name of the API call that they allow.
 OPERATIONS = {"s3:ListBucketVersions": "ListObjectVersions"}
 # Services with a low rate limit that others need too, and their words for reaching it.
-_PACED = frozenset({"cloudformation", "organizations"})
+_PACED = frozenset({"cloudformation", "cloudtrail", "organizations"})
 _THROTTLED = frozenset({"Throttling", "ThrottlingException", "TooManyRequestsException"})
 _TRIES_WHEN_THROTTLED = 15
 _signing_as: ContextVar[Credentials] = ContextVar("signing_as")
@@ -129,7 +131,7 @@ class BotoGateway:
             if service not in _PACED:
                 return send()
             budget = (service, region, credentials.account_id if credentials else None)
-            return _at_pace(self._paces.setdefault(budget, Pace(self._rate)), send)
+            return _at_pace(self._paces.setdefault(budget, pace_for(service, self._rate)), send)
         except _ThrottledError as error:
             raise AwsError(action, *error.args) from error
         except ClientError as error:

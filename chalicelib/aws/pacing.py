@@ -10,6 +10,7 @@ from ..errors import BadInputError
 _SETTING = "CDK_JANITOR_CALLS_PER_SECOND"
 # AWS publishes no rate for CloudFormation. Users report being throttled from 5 a second.
 CALLS_PER_SECOND = 4.0
+_LOOKUPS_PER_SECOND = 2.0  # CloudTrail's documented limit
 _BURST = 5
 _SLOWEST = 0.5
 _RECOVERY_SECONDS = 600
@@ -26,13 +27,18 @@ def configured_rate() -> float:
     return rate
 
 
+def pace_for(service: str, rate: float) -> "Pace":
+    return Pace(min(rate, _LOOKUPS_PER_SECOND), burst=1) if service == "cloudtrail" else Pace(rate)
+
+
 class Pace:
     """A token bucket whose rate falls to a quarter whenever AWS throttles, and then creeps back."""
 
-    def __init__(self, rate: float) -> None:
+    def __init__(self, rate: float, burst: int = _BURST) -> None:
+        self._burst = burst
         self._full_rate = self._rate = rate
         self._lock = threading.Lock()
-        self._tokens = float(_BURST)
+        self._tokens = float(burst)
         self._counted_at = time.monotonic()
 
     def wait_for_turn(self) -> None:
@@ -52,6 +58,6 @@ class Pace:
     def _catch_up(self) -> None:
         now = time.monotonic()
         elapsed, self._counted_at = now - self._counted_at, now
-        self._tokens = min(_BURST, self._tokens + elapsed * self._rate)
+        self._tokens = min(self._burst, self._tokens + elapsed * self._rate)
         recovered = self._full_rate * elapsed / _RECOVERY_SECONDS
         self._rate = min(self._full_rate, self._rate + recovered)

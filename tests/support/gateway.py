@@ -4,6 +4,7 @@ import threading
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 
+from chalicelib.aws.gateway import USER_AGENT
 from chalicelib.errors import AwsError
 from orgsim import call as simulated
 from orgsim.organization import signer
@@ -81,7 +82,7 @@ class DirectGateway:
             else (HUB_ACCOUNT, None)
         )
         call = simulated.Call(
-            self.world, action, account, region or self.region, dict(params), role
+            self.world, action, account, region or self.region, dict(params), role, USER_AGENT
         )
         self.calls.append(call)
         try:
