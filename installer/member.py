@@ -40,6 +40,7 @@ READ_ACTIONS = (
     "sns:GetTopicAttributes",
     # Whether it is in use, and whether it is switched on.
     "application-autoscaling:DescribeScalableTargets",
+    "cloudtrail:LookupEvents",  # for calls of GetTemplate, though IAM cannot limit it to those
     "cloudwatch:GetMetricData",
     "ecs:DescribeServices",
     "events:DescribeRule",

@@ -1,12 +1,17 @@
 """Reading CloudFormation. Each function answers in full or raises AwsError."""
 
 import json
+import re
 from sys import intern
 
 from ..errors import AwsError
 from ..model.stack import LiveResource, Stack, key_of
-from .gateway import Reply, paged
+from ..model.trail import Span
+from .gateway import Caller, Reply, paged
 from .member import Member
+
+# As CloudFormation names one that is in use. The name may hold a parameter's value.
+_NAMED_EXPORT = re.compile(r"\b(export) \S+(?= cannot be | as it is )", re.IGNORECASE)
 
 
 def list_stacks(member: Member, region: str) -> tuple[Stack, ...]:
@@ -52,7 +57,7 @@ def list_resources(member: Member, stack_id: str) -> tuple[LiveResource, ...]:
             type=summary["ResourceType"],
             physical_id=summary.get("PhysicalResourceId") or None,
             status=summary["ResourceStatus"],
-            status_reason=summary.get("ResourceStatusReason"),
+            status_reason=_reason(summary.get("ResourceStatusReason")),
         )
         for summary in summaries
     )
@@ -66,7 +71,24 @@ def list_importers(member: Member, region: str, export: str) -> tuple[str, ...]:
     except AwsError as error:
         if error.code == "ValidationError" and "not imported" in error.detail:
             return ()
-        raise
+        # The name may hold a parameter's value, and this error becomes a finding.
+        raise AwsError(error.action, error.code, error.detail.replace(export, "...")) from None
+
+
+def template_reads(call: Caller, span: Span, token: str | None) -> tuple[list[Reply], str | None]:
+    """One page of CloudTrail's records of GetTemplate, newest first, and the token of the next."""
+    reply = call(
+        "cloudtrail:LookupEvents",
+        LookupAttributes=[{"AttributeKey": "EventName", "AttributeValue": "GetTemplate"}],
+        StartTime=span.start,
+        EndTime=span.end,
+        **({"NextToken": token} if token else {}),
+    )
+    return reply.get("Events", []), reply.get("NextToken")
+
+
+def _reason(text: str | None) -> str | None:
+    return _NAMED_EXPORT.sub(r"\1 ...", text) if text else None
 
 
 def _stack(member: Member, region: str, entry: Reply) -> Stack:
@@ -84,7 +106,7 @@ def _stack(member: Member, region: str, entry: Reply) -> Stack:
         name=entry["StackName"],
         alias=entry.get("AliasName") or None,
         status=intern(entry["StackStatus"]),
-        status_reason=entry.get("StackStatusReason") or None,
+        status_reason=_reason(entry.get("StackStatusReason")),
         description=entry.get("Description", ""),
         created=entry["CreationTime"],
         updated=entry.get("LastUpdatedTime"),
@@ -97,6 +119,7 @@ def _stack(member: Member, region: str, entry: Reply) -> Stack:
         },
         outputs={intern(o["OutputKey"]): o.get("OutputValue", "") for o in outputs},
         exports={o["ExportName"]: o.get("OutputValue", "") for o in outputs if o.get("ExportName")},
+        export_outputs={o["ExportName"]: o["OutputKey"] for o in outputs if o.get("ExportName")},
         role_arn=intern(entry.get("RoleARN") or "") or None,
         parent_id=entry.get("ParentId") or None,
         root_id=entry.get("RootId") or None,

@@ -1,7 +1,7 @@
 """How what a sweep sees opens, changes and closes a case."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from ..model.case import Action, Case, State, Terms
@@ -12,6 +12,7 @@ from ..model.manifest import Publication
 from ..model.stack import Stack
 from ..model.text import listed
 from .classify import Standing
+from .references.exports import with_outputs_for_exports
 
 # Begins the subject of a finding that must outlast the restoration which it causes.
 SWITCHED_ON = "switched on: "
@@ -27,6 +28,8 @@ class Evidence:
     consumers: tuple[str, ...] = ()
     # Given only where the rule suspends.
     parts: tuple[Part, ...] = ()
+    # What findings call each export of the tree.
+    outputs: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def drop(self) -> Publication | None:
@@ -50,7 +53,7 @@ def weigh(case: Case, evidence: Evidence, run_id: str, now: datetime) -> Case:
     """The case as the evidence leaves it."""
     stack, standing = evidence.stack, evidence.standing
     seen = replace(
-        case,
+        with_outputs_for_exports(case, evidence.outputs),
         postponed=False,
         alias=stack.alias,
         app_id=standing.app_id,

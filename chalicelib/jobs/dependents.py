@@ -6,6 +6,7 @@ from functools import partial
 
 from ..aws.stacks import describe_stack, list_importers
 from ..decide.forecast import Forecast
+from ..decide.references.exports import exported_outputs
 from ..decide.references.stakes import Stake, stakes_of
 from ..decide.templates.resolve import Neighbours
 from ..errors import AwsError
@@ -52,23 +53,23 @@ class DependentFinder:
         root = forecast.tree.root
         reader = self._janitor.cloud.reader(root.account)
         own = {key for member in forecast.going_members for key in member.stack.keys}
-        exports: dict[StackKey, list[str]] = defaultdict(list)
-        for export in (name for member in forecast.going_members for name in member.stack.exports):
+        imported: dict[StackKey, list[str]] = defaultdict(list)
+        for export, output in exported_outputs(forecast.going_members).items():
             for name in list_importers(reader, root.region, export):
-                exports[root.key._replace(name=name)].append(export)
-        for key in exports.keys() - own:
+                imported[root.key._replace(name=name)].append(output)
+        for key in imported.keys() - own:
             scanned = self._neighbours.by_key.get(key)
             # An importer that the scan did not see is newer than the scan, and so is staying.
             importer = self._describe(scanned.id) if scanned else None
             if importer and importer.id in going:
                 continue
             leaving_root = self._leaving_root(importer, root) if importer else None
-            for export in exports[key]:
+            for output in imported[key]:
                 yield Dependent(
                     stack_id=importer.id if importer else str(key),
                     label=str(key),
-                    path=f"export {export}",
-                    how=f"imports the export {export}",
+                    path=output,
+                    how=f"imports the export of {output}",
                     leaving_root=leaving_root,
                 )
 

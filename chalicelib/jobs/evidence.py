@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 
 from ..decide.classify import Standing
 from ..decide.findings.condition import deployment_condition, own_condition
 from ..decide.findings.provenance import provenance_findings
 from ..decide.findings.sight import gap_findings, unreadable
+from ..decide.findings.still_deployed import Lookup, still_deployed, unwanted_since
 from ..decide.lifecycle import Evidence, quarantined_since
 from ..decide.order import stored_consumers
+from ..decide.references.exports import exported_outputs
 from ..decide.rules import rule_for, terms_of
 from ..errors import AwsError
 from ..model.finding import Finding
@@ -20,6 +23,7 @@ from .parallel import Once
 from .signs_of_life import switched_back_on, use_since
 from .surroundings import Surroundings
 from .survey import Survey
+from .trail import look_up
 
 
 class Investigator:
@@ -31,6 +35,9 @@ class Investigator:
         self._around = around
         self._inspector = Inspector(janitor, survey.scan, survey.index, around.is_leaving)
         self._gap_findings = Once(self._weigh_gaps)
+        # Every orphan of a region asks from the time of the oldest, and so they share one lookup.
+        self._oldest_orphan = Once(self._find_oldest_orphan)
+        self._lookup = Once(self._look_up)
 
     def examine(self, stack: Stack, standing: Standing, *, fresh: bool) -> Evidence:
         """The stack must just have been described by id. With fresh, nothing saved is relied on."""
@@ -41,6 +48,7 @@ class Investigator:
             *own_condition(stack),
             *self._beyond_the_stack(stack, standing),
             *inspection.findings,
+            *self._still_deployed(stack, standing),
         )
         terms = terms_of(rule, stack)
         evidence = Evidence(
@@ -51,6 +59,7 @@ class Investigator:
             forecast=inspection.forecast,
             consumers=(*inspection.consumers, *self._stored_consumers(stack, standing)),
             parts=inspection.parts if terms.suspend else (),
+            outputs=exported_outputs(inspection.tree.members if inspection.tree else ()),
         )
         return replace(evidence, findings=(*findings, *self._signs_of_life(evidence, inspection)))
 
@@ -63,6 +72,20 @@ class Investigator:
             yield from switched_back_on(self._janitor, case)
         except AwsError as error:
             yield unreadable(error)
+
+    def _still_deployed(self, stack: Stack, standing: Standing) -> Iterator[Finding]:
+        if since := unwanted_since(standing):
+            earliest = min(since, self._oldest_orphan(stack.region) or since)
+            yield from still_deployed(stack, since, self._lookup((stack.place, earliest)))
+
+    def _find_oldest_orphan(self, region: str) -> datetime | None:
+        docket = self._around.docket(self._survey.account.id)
+        times = (unwanted_since(docket.standing(s)) for s in self._survey.scan.regions[region])
+        return min(filter(None, times), default=None)
+
+    def _look_up(self, question: tuple[Place, datetime]) -> Lookup:
+        place, since = question
+        return look_up(self._janitor, place, self._survey.scan.regions[place.region], since)
 
     def _beyond_the_stack(self, stack: Stack, standing: Standing) -> Iterator[Finding]:
         around = self._around

@@ -28,6 +28,7 @@ class Code(StrEnum):
     ROLLED_BACK = "rolled-back"
     WAS_PROTECTED = "was-protected"
     ACTIVE = "active"
+    STILL_DEPLOYED = "still-deployed"
     UNTAGGED = "untagged"
     HAND_PICKED = "hand-picked"
     UNLISTED_PUBLISHER = "unlisted-publisher"

@@ -71,6 +71,8 @@ class Stack:
     resolved_parameters: Mapping[str, str] = field(default_factory=dict)
     outputs: Mapping[str, str] = field(default_factory=dict)
     exports: Mapping[str, str] = field(default_factory=dict)
+    # The logical id of each export's output. Unlike the export's name, it holds no parameter value.
+    export_outputs: Mapping[str, str] = field(default_factory=dict)
     role_arn: str | None = None
     parent_id: str | None = None
     root_id: str | None = None

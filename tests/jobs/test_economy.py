@@ -65,6 +65,7 @@ def test_with_nothing_changed_a_sweep_lists_describes_its_cases_and_notes_its_co
         "sts:AssumeRole": 3,
         "account:ListRegions": 3,
         "cloudformation:DescribeStacks": 6 + 3,
+        "cloudtrail:LookupEvents": 1,
         "iam:GetRole": 1,
     }
     assert org.table.written == {"ROSTER": 1, "COVERAGE": 3}

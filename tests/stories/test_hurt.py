@@ -40,7 +40,7 @@ def test_an_imported_export_is_in_use(org, nested):
         exporter = org.create("Old-Child", parent=exporter)
     exporter.exports = {"topic": "arn"}
     org.create("Live", app=None, imports=("topic",))
-    held(org, "in-use", "Live", "topic")
+    held(org, "in-use", "Live", "Export0")
     org.update("Live", imports=())
     goes(org)
 

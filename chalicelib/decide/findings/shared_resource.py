@@ -12,6 +12,7 @@ from ..forecast import Erasure, Forecast
 from ..references.keys import doomed_keys, keys_of_kept_data
 from ..references.names import things_of
 from ..references.sdk_calls import sdk_call
+from ..templates.parse import mapping, parse_template
 from ..templates.resolve import known, strings
 
 
@@ -24,21 +25,22 @@ def shared_resource(forecast: Forecast, left_by_others: Iterable[Entry]) -> Iter
 
 def _handlers_that_reach_outside(forecast: Forecast) -> Iterator[Finding]:
     if outside := [erasure for erasure in forecast.erasures if erasure.target is None]:
+        reaches = listed(_reach(erasure, forecast) for erasure in outside)
         yield finding(
             Code.SHARED_RESOURCE,
-            f"{listed(map(_reach, outside))}, which is outside this stack. "
+            f"{reaches}, which is outside this stack. "
             "Give the handler DeletionPolicy Retain, or waive this if the loss is intended.",
             (erasure.handler.path for erasure in outside),
         )
 
 
-def _reach(erasure: Erasure) -> str:
+def _reach(erasure: Erasure, forecast: Forecast) -> str:
     handler, eraser, _ = erasure
-    target = known(handler.properties.get(eraser.target_property))
-    values = (*handler.stack.parameters.values(), *handler.stack.resolved_parameters.values())
-    # Messages go to Slack, and parameter values are for operators only.
-    if not target or any(len(part) > 2 and part in target for v in values for part in v.split(",")):
-        target = f"its {eraser.target_property}"
+    member = next(m for m in forecast.tree.members if m.stack.id == handler.stack.id)
+    written = parse_template(member.template).resources.get(handler.path.rpartition("/")[2], {})
+    # Only a name that is spelled out: one that is worked out may hold some stack's parameter value.
+    spelled = known(mapping(written.get("Properties")).get(eraser.target_property))
+    target = spelled or f"its {eraser.target_property}"
     return f"{handler} would delete {eraser.deletes} from {target}"
 
 
