@@ -56,7 +56,7 @@ def sweeps(options):
         ("Resuming reads no template again, but for orphans'", f"{twice} read", not twice),
         ("Nothing changed: no template is read", f"{reread} read", not reread),
         ("At most 1.1 times the calls of a scan and two a case", f"{calls:.2f}", calls <= 1.1),
-        ("One write an account, and one more", f"{written:,.0f}", written <= options.accounts + 1),
+        ("One write an account, and two more", f"{written:,.0f}", written <= options.accounts + 2),
         ("At most 1.5 times a scan's time", f"{ratio:.2f}", ratio <= 1.5),
     )
     return f"{org.size}, of which {len(org.orphans)} are orphans.", tables.laps(laps), goals

@@ -20,7 +20,7 @@ _FIND_ACCOUNT = ("organizations:DescribeAccount", "organizations:ListParents")
 _SAVED_RECORDS = ("RECORD*",)
 _POLICY_AND_PAUSES = ("CONTROL*",)
 _DAILY_COUNTS = ("COUNT#*",)
-_PUBLISHING = ("DEPLOYMENT*", "MANIFEST#*", "ACCOUNT#*", "PUBLISH", "AUDIT*")
+_PUBLISHING = ("DEPLOYMENT*", "MANIFEST#*", "ACCOUNT#*", "PUBLISH", "PUBLISHED_TO", "AUDIT*")
 _DECIDING = ("CASE*", "CLOSED*", "CLICK*")
 
 _TABLE = cfn.local_arn("dynamodb", f"table/{TABLE}")
@@ -63,7 +63,8 @@ def _works_as(worker: Function) -> list[Json]:
         allow([*_WRITE, _CHECK], _TABLE),
         _keeps_out((*_WRITE, _COUNT), _POLICY_AND_PAUSES),
         _keeps_out(_WRITE, _DAILY_COUNTS),
-        allow(_FIND_ACCOUNT),
+        # An early sweep runs on the case queue where there is no other.
+        allow([*_FIND_ACCOUNT, "organizations:ListAccounts"]),
         _assumes(READ_ROLE),
     ]
 
@@ -93,11 +94,11 @@ _OWN_STATEMENTS: dict[Function, list[Json]] = {
         allow(["organizations:ListAccounts", "organizations:ListParents"]),
     ],
     Function.TICK: [
-        *_writes_only(*_PUBLISHING),
+        *_writes_only(*_PUBLISHING, "READS*"),
         _READS_AGENDA,
         _sends_to(Function.SCAN, Function.CASE),
     ],
-    Function.SCAN: _works_as(Function.SCAN),
+    Function.SCAN: [*_works_as(Function.SCAN), _sends_to(Function.SCAN)],
     Function.CASE: [
         *_works_as(Function.CASE),
         allow([_COUNT], _TABLE),

@@ -42,6 +42,8 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Scan, judge, and delete what is due. This is the scheduled job, in this process."""
+    from dataclasses import replace
+
     from ..jobs import sweep as sweeping
     from ..jobs.views import list_cases
     from ..model.duration import parse_duration
@@ -51,11 +53,25 @@ def sweep(
     from .terminal import print_json, progress_bar
 
     patience = parse_duration("0s" if wait == "0" else wait)
-    janitor = open_janitor()
-    with progress_bar("Sweeping accounts") as progress:
-        sweeping.sweep(janitor, patience, progress)
-    listing = list_cases(janitor)
+    begun: list[str] = []
+    janitor = replace(open_janitor(), on_deletion=begun.append)
+    try:
+        with progress_bar("Sweeping accounts") as progress:
+            sweeping.sweep(janitor, patience, progress)
+        listing = list_cases(janitor)
+    except KeyboardInterrupt:
+        _say_what_began(begun)
+        raise
     if as_json:
         print_json(case_list_json(listing))
     else:
         show_case_list(listing)
+
+
+def _say_what_began(stack_ids: list[str]) -> None:
+    from ..model.stack import key_of
+    from .terminal import warn
+
+    for key in sorted(set(map(key_of, stack_ids))):
+        warn(f"the deletion of {key} had been requested, and cannot be called off", label="stopped")
+    warn(f"no {'other ' if stack_ids else ''}deletion was begun", label="stopped")

@@ -1,7 +1,7 @@
 """What holds back a deletion that is otherwise due: a pause, the window and the daily limits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time, timedelta
 
 from ..model.case import Case
@@ -23,6 +23,11 @@ class Brakes:
     # Today's count for each counter. A day is a calendar day in UTC.
     used: Mapping[str, int] = field(default_factory=dict)
     today: date = date.min
+    # Some account, or the list of them, was last read too long ago to act on.
+    reads_are_stale: bool = False
+
+    def once_read(self) -> "Brakes":
+        return replace(self, reads_are_stale=False)
 
     def allowances(self, case: Case) -> tuple[Allowance, ...]:
         """The counters that the case's next step would raise: its suspension or its deletion."""

@@ -67,6 +67,17 @@ def leave_to_lapse(case: Case, now: datetime) -> Case:
     return case.noting(now, "not-resent", why)
 
 
+def take_back(case: Case, now: datetime) -> Case:
+    """Its sender stopped short. If there has been a second sender, the case is left to lapse."""
+    if attempt_of(case).sent or case.history[-1].action != State.DELETING:
+        return case
+    return _withdraw(case, "the run was stopped before it sent the request", now)
+
+
+def _withdraw(case: Case, why: str, now: datetime) -> Case:
+    return replace(case, state=State.QUARANTINED, attempt=None).noting(now, "withdrawn", why)
+
+
 def follow(
     case: Case, stack: Stack | None, stuck: tuple[StuckResource, ...], run_id: str, now: datetime
 ) -> Case:
@@ -80,8 +91,7 @@ def follow(
     if not attempt.sent:
         if age < _ABANDONED_AFTER:
             return case
-        withdrawn = replace(case, state=State.QUARANTINED, attempt=None)
-        return withdrawn.noting(now, "withdrawn", "the request may not have been sent")
+        return _withdraw(case, "the request may not have been sent", now)
     if stack.status == "DELETE_FAILED":
         reasons = listed((f"{r.path} ({r.type}): {r.reason}" for r in stuck), most=3)
         case = replace(case, half_deleted=True)

@@ -15,6 +15,7 @@ from .order import CYCLE
 READY = "nothing: it is due for deletion"
 TO_SUSPEND = "its compute to be switched off"
 LIMIT_REACHED = "tomorrow's allowance"
+FRESH_READS = "a fresh read of every account, in case one has begun to use it"
 
 _AT_ONCE = timedelta(0)
 _AFTER_A_SETBACK = timedelta(hours=1)
@@ -35,6 +36,7 @@ class Wait:
 
 
 _NOTICE = Wait("its notice to reach Slack, which starts the quarantine")
+_READS = Wait(FRESH_READS, within=_AT_ONCE)
 
 
 def may_delete(case: Case, brakes: Brakes, run_id: str, now: datetime) -> bool:
@@ -46,6 +48,13 @@ def may_suspend(case: Case, brakes: Brakes, run_id: str, now: datetime) -> bool:
     return _is_judged(case) and first is not None and first.suspends
 
 
+def awaits_reads(case: Case, brakes: Brakes, run_id: str, now: datetime) -> bool:
+    """Whether stale reads are all that keeps it from being deleted or switched off."""
+    if not brakes.reads_are_stale or not case.is_due(now):
+        return False
+    return any(may(case, brakes.once_read(), run_id, now) for may in (may_delete, may_suspend))
+
+
 def settle(case: Case, brakes: Brakes, run_id: str, now: datetime) -> Case:
     """The case with waiting_for and due_at brought up to date."""
     if case.state.is_closed:
@@ -55,6 +64,8 @@ def settle(case: Case, brakes: Brakes, run_id: str, now: datetime) -> Case:
     elif case.postponed:
         wait = Wait("its turn to be judged", within=_AT_ONCE)
     elif case.setback:
+        # Reads that are stale must not bring the next try forward.
+        brakes = brakes if case.is_due(now) else brakes.once_read()
         wait = next(_waits(case, brakes, None, now), _another_try("another try", case))
     else:
         wait = next(_waits(case, brakes, run_id, now), Wait(READY, within=_AT_ONCE))
@@ -89,6 +100,8 @@ def _waits(case: Case, brakes: Brakes, run_id: str | None, now: datetime) -> Ite
     yield from _brakes(case, brakes, now)
     if run_id is not None and case.barred_run == run_id:
         yield Wait("the next run: no run both opens a case and deletes it", within=_AT_ONCE)
+    if brakes.reads_are_stale:
+        yield _READS
 
 
 def _suspension(case: Case, brakes: Brakes, run_id: str | None, now: datetime) -> Iterator[Wait]:
@@ -99,6 +112,8 @@ def _suspension(case: Case, brakes: Brakes, run_id: str | None, now: datetime) -
     # A consumer may be blocked by a stack that stays, which would then be hurt through it.
     yield from _consumers(case)
     yield from _brakes(case, brakes, now)
+    if brakes.reads_are_stale:
+        yield _READS
     allowed = run_id is None or case.barred_run != run_id
     if case.setback:
         yield replace(_another_try(TO_SUSPEND, case), suspends=allowed)

@@ -5,7 +5,7 @@ where to look. What to do is read from the table and AWS, so losing or repeating
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from enum import StrEnum
@@ -22,11 +22,15 @@ from ..settings import Settings
 _CALLS_AT_ONCE = 8
 # All three tries end before the next tick adds a job, so a failing account builds no backlog.
 _CASE_RETRY_SECONDS = 60
+# Twice as many as run at once. If an earlier job outlasts them all, the next tick notices.
+_CLOSING_JOBS = 20
 
 
 class Task(StrEnum):
     SCAN = "scan"
     RESUME = "resume"  # a scan that ran out of time
+    EARLY_SWEEP = "early-sweep"  # list the accounts, and queue a read of each
+    READ = "read"  # a scan that judges nothing
     ADVANCE = "advance"
     SLACK = "slack"
 
@@ -38,12 +42,15 @@ class Job:
     account_id: str = ""
     # The account as a sweep has just listed it, which spares a call to Organizations.
     listed: Account | None = None
+    # It is among the last jobs of a sweep, or was queued because one of those found all read.
+    closing: bool = False
 
     @classmethod
     def parse(cls, body: str) -> Self:
         sent = json.loads(body)
         listed = sent["listed"] and Account(**sent["listed"] | {"ous": (*sent["listed"]["ous"],)})
-        return cls(Task(sent["task"]), sent["run_id"], sent["account_id"], listed)
+        closing = sent.get("closing", False)
+        return cls(Task(sent["task"]), sent["run_id"], sent["account_id"], listed, closing)
 
 
 def enqueue(cloud: Cloud, jobs: Iterable[Job]) -> None:
@@ -51,13 +58,23 @@ def enqueue(cloud: Cloud, jobs: Iterable[Job]) -> None:
     settings = Settings.from_environment()
 
     def send(job: Job) -> None:
-        queue = settings.scan_queue if job.task in (Task.SCAN, Task.RESUME) else settings.case_queue
-        if queue:
+        if queue := _queue_for(job.task, settings):
             group = job.account_id or job.task.value
-            identity = f"{job.task}-{job.account_id}-{job.run_id}"
+            identity = f"{job.task}-{job.account_id}-{job.run_id}{'-closing' * job.closing}"
             send_message(cloud.call, queue, json.dumps(asdict(job)), group=group, identity=identity)
 
     in_parallel(send, jobs, _CALLS_AT_ONCE)
+
+
+def _queue_for(task: Task, settings: Settings) -> str | None:
+    if task in (Task.EARLY_SWEEP, Task.READ):  # Cases wait for these, so either queue will do.
+        return settings.scan_queue or settings.case_queue
+    return settings.scan_queue if task in (Task.SCAN, Task.RESUME) else settings.case_queue
+
+
+def jobs_of_sweep(task: Task, run_id: str, accounts: Sequence[Account]) -> list[Job]:
+    first_closing = len(accounts) - _CLOSING_JOBS
+    return [Job(task, run_id, a.id, a, n >= first_closing) for n, a in enumerate(accounts)]
 
 
 def retry_case_job_soon(cloud: Cloud, receipt: str) -> None:

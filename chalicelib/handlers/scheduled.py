@@ -5,20 +5,21 @@ from typing import Any
 
 from ..jobs import sweep as sweeping
 from ..jobs.agenda import read_agenda
+from ..jobs.freshness import claim_early_sweep
 from ..jobs.health import Health, read_health
 from ..jobs.publish import expire_deployments
 from ..model.case import State
 from ..settings import Settings
 from .invocation import begin_invocation
 from .metrics import Metric, emit
-from .queues import Job, Task, enqueue, scans_of
+from .queues import Job, Task, enqueue, jobs_of_sweep, scans_of
 
 
 def sweep(context: Any) -> None:
     janitor = begin_invocation(context)
     if Settings.from_environment().scan_queue:
         accounts = sweeping.begin_sweep(janitor)
-        enqueue(janitor.cloud, (Job(Task.SCAN, janitor.run_id, a.id, a) for a in accounts))
+        enqueue(janitor.cloud, jobs_of_sweep(Task.SCAN, janitor.run_id, accounts))
     else:
         sweeping.sweep(janitor)
 
@@ -27,6 +28,8 @@ def tick(context: Any) -> None:
     janitor = begin_invocation(context)
     expired = [key for receipt in expire_deployments(janitor) for key in receipt.dropped]
     agenda = read_agenda(janitor)
+    if agenda.to_advance and claim_early_sweep(janitor):
+        enqueue(janitor.cloud, [Job(Task.EARLY_SWEEP, janitor.run_id)])
     enqueue(
         janitor.cloud,
         [

@@ -9,6 +9,7 @@ import structlog
 from ..errors import AwsError
 from ..jobs.advance import advance_account, current_account
 from ..jobs.agenda import has_casework, has_unfinished_scan
+from ..jobs.freshness import begin_early_sweep, conclude_sweep, read_early
 from ..jobs.janitor import Janitor
 from ..jobs.slack_work import run_slack
 from ..jobs.sweep import sweep_account
@@ -16,7 +17,7 @@ from ..model.organization import Account
 from ..store.controls import load_controls
 from .invocation import begin_invocation
 from .metrics import Metric, emit
-from .queues import Job, Task, enqueue, retry_case_job_soon
+from .queues import Job, Task, enqueue, jobs_of_sweep, retry_case_job_soon
 
 log = structlog.get_logger()
 
@@ -48,14 +49,22 @@ def _working_on(body: str, context: Any) -> Iterator[tuple[Job, Janitor]]:
 
 
 def _scan(janitor: Janitor, job: Job) -> None:
+    if job.task is Task.EARLY_SWEEP:
+        enqueue(janitor.cloud, jobs_of_sweep(Task.READ, job.run_id, begin_early_sweep(janitor)))
+        return
     # Every tick asks for a resumption until one has finished, so most find nothing left to do.
     if job.task is Task.RESUME and not has_unfinished_scan(janitor, job.account_id):
         return
     account = _account_of(janitor, job)
     if account is None:
         return
-    sweep_account(janitor, account)
-    if has_casework(janitor, account.id):
+    if job.task is Task.READ:
+        read_early(janitor, account)
+    else:
+        sweep_account(janitor, account)
+    ready = conclude_sweep(janitor) if job.closing else []
+    enqueue(janitor.cloud, [Job(Task.ADVANCE, job.run_id, a, closing=True) for a in ready])
+    if job.task is not Task.READ and account.id not in ready and has_casework(janitor, account.id):
         enqueue(janitor.cloud, [Job(Task.ADVANCE, job.run_id, account.id)])
 
 
@@ -63,6 +72,8 @@ def _do_casework(janitor: Janitor, job: Job) -> None:
     if job.task is Task.SLACK:
         outcome = run_slack(janitor)
         emit(janitor.now(), {Metric.UNDELIVERED_NOTICES: len(outcome.failures)})
+    elif job.task is not Task.ADVANCE:  # There is no scan queue.
+        _scan(janitor, job)
     elif has_casework(janitor, job.account_id):
         advance_account(janitor, job.account_id)
         # Named after the minute, so that SQS merges those of many accounts into one.

@@ -7,10 +7,12 @@ from itertools import islice
 
 import structlog
 
+from ..aws.deleting import ACT_ROLE, Deleter
+from ..aws.switching import SUSPEND_ROLE, Switcher
 from ..decide.deletion import is_stalled
 from ..decide.findings.sight import unreadable
 from ..decide.lifecycle import hold
-from ..decide.waiting import may_delete, settle
+from ..decide.waiting import awaits_reads, may_delete, settle
 from ..errors import AwsError
 from ..model.case import Case, State
 from ..model.controls import Pauses
@@ -19,11 +21,13 @@ from ..model.policy import Policy
 from ..store.cases import open_cases
 from ..store.controls import Controls, load_brakes, load_controls
 from .casework import amend, wake_producers
-from .clearance import OutdatedError
+from .clearance import OutdatedError, try_again_later
 from .delete import follow_deletion, resend_deletion, start_deletion
+from .elsewhere import Elsewhere
+from .freshness import note_reads, read_what_was_published_to
 from .janitor import Janitor
 from .judge import Judged, judge_account
-from .parallel import in_parallel
+from .parallel import in_parallel, stop_if_interrupted
 from .restore import Restorer
 from .surroundings import Surroundings
 from .survey import Survey, survey_account
@@ -53,7 +57,7 @@ def advance_account(janitor: Janitor, account_id: str, *, watch: bool = True) ->
 def _watch(janitor: Janitor, restorer: Restorer, suspended: list[Case]) -> None:
     pauses = load_controls(janitor.table).pauses
     ids = [case.stack_id for case in suspended if not needs_recheck(janitor, case, pauses)]
-    if ids and (looked := _look_around(janitor, restorer.account.id, ids)):
+    if ids and (looked := _look_around(janitor, restorer.account.id, ids, to_act=False)):
         survey, around = looked
         restorer.account = survey.account
         judge_account(janitor, survey, around, ids, fresh=False)
@@ -80,18 +84,35 @@ def _act_on_what_is_due(janitor: Janitor, account_id: str) -> bool:
 
 
 def _within_limits(janitor: Janitor, controls: Controls, due: list[Case]) -> Iterator[str]:
-    """A re-check is costly, and wasted on a deletion for which today's limits leave no room."""
+    """A re-check is costly, and wasted while reads are stale or today's limits leave no room."""
     now, run_id = janitor.now(), janitor.run_id
     brakes = load_brakes(janitor.table, now, controls)
     planned = Counter(brakes.used)
     for case in due:
-        if not may_delete(case, replace(brakes, used={}), run_id, now):
+        is_ripe = may_delete(case, replace(brakes.once_read(), used={}), run_id, now)
+        if awaits_reads(case, brakes, run_id, now) or (is_ripe and brakes.exhausted(case)):
+            if case.setback and not brakes.exhausted(case) and not _could_act(janitor, case):
+                continue
+            if settle(case, brakes, run_id, now) != case:
+                amend(janitor, case.stack_id, lambda latest: settle(latest, brakes, run_id, now))
+        elif not is_ripe:
             yield case.stack_id
-        elif brakes.exhausted(case):
-            amend(janitor, case.stack_id, lambda latest: settle(latest, brakes, run_id, now))
         elif not replace(brakes, used=planned).exhausted(case):
             planned.update(allowance.counter for allowance in brakes.allowances(case))
             yield case.stack_id
+
+
+def _could_act(janitor: Janitor, case: Case) -> bool:
+    """Or a role that is missing for good would cost an early sweep for every hourly try."""
+    try:
+        if case.awaits_suspension:
+            Switcher(janitor.cloud, case.key.place).sign_in()
+        else:
+            Deleter(janitor.cloud, case.stack_id)
+    except AwsError as error:
+        try_again_later(janitor, case, error, SUSPEND_ROLE if case.awaits_suspension else ACT_ROLE)
+        return False
+    return True
 
 
 def needs_recheck(janitor: Janitor, case: Case, pauses: Pauses) -> bool:
@@ -114,26 +135,37 @@ def _follow_deletions(janitor: Janitor, account_id: str) -> None:
     followed = in_parallel(follow, running, _AT_ONCE)
     wake_producers(janitor, {case.stack_id for case in followed if case.state.is_closed})
     stalled = [case for case in followed if is_stalled(case, janitor.now())]
+    # While reads are stale it is left to lapse, and then waits for them as any other case does.
+    if (
+        not stalled
+        or janitor.out_of_time
+        or load_brakes(janitor.table, janitor.now()).reads_are_stale
+    ):
+        return
     # No ids: a case that is being deleted is not held when its account cannot be read.
-    if stalled and not janitor.out_of_time and (looked := _look_around(janitor, account_id, [])):
+    if looked := _look_around(janitor, account_id, []):
         for case in stalled:
             resend_deletion(janitor, case, *looked)
 
 
 def _look_around(
-    janitor: Janitor, account_id: str, stack_ids: list[str]
+    janitor: Janitor, account_id: str, stack_ids: list[str], *, to_act: bool = True
 ) -> tuple[Survey, Surroundings] | None:
     """None when the account cannot be read, which holds the cases."""
-    controls = load_controls(janitor.table)
+    controls, known = load_controls(janitor.table), Elsewhere(janitor)
     try:
         account = current_account(janitor, account_id, controls.policy)
+        if to_act:
+            read_what_was_published_to(janitor, known, controls.policy, but=account_id)
     except AwsError as error:
         cause = unreadable(error)
         for stack_id in stack_ids:
             amend(janitor, stack_id, lambda case: hold(case, cause, janitor.now()))
         return None
     survey = survey_account(janitor, account, controls.policy)
-    return survey, Surroundings(janitor, controls, [survey.scan])
+    # Before any reference is looked at: a read that is recorded later may have added one.
+    oldest = note_reads(janitor, known, controls.policy) if to_act else None
+    return survey, Surroundings(janitor, controls, [survey.scan], known, oldest)
 
 
 def _recheck_and_act(janitor: Janitor, account_id: str, batch: list[str]) -> set[str]:
@@ -143,6 +175,7 @@ def _recheck_and_act(janitor: Janitor, account_id: str, batch: list[str]) -> set
     survey, around = looked
 
     def is_outdated(judged: Judged) -> bool:
+        stop_if_interrupted()
         try:
             with structlog.contextvars.bound_contextvars(stack=judged.case.stack_id):
                 act = start_suspension if judged.case.awaits_suspension else start_deletion

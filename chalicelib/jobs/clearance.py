@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from ..aws.stacks import describe_stack
 from ..decide.brakes import Brakes
 from ..decide.deletion import set_back
+from ..decide.freshness import is_fresh
 from ..decide.waiting import settle
 from ..errors import AwsError
 from ..model.case import Case
@@ -19,6 +20,7 @@ from ..store.table import Write
 from .casework import amend, log_events
 from .janitor import Janitor
 from .judge import Judged
+from .parallel import stop_if_interrupted
 from .surroundings import Surroundings
 
 # Lambda stops a job sooner than this. A laptop can sleep in the middle of one.
@@ -72,6 +74,9 @@ def commit_step(
         if not gate(case, brakes, janitor.run_id, now):
             save_case(table, case, settle(case, brakes, janitor.run_id, now))
             return None
+        if not is_fresh(around.oldest_read, now):
+            raise OutdatedError
+        stop_if_interrupted()
         after, also = step(case, now)
         after = settle(after, brakes, janitor.run_id, now)
         counts = spend(brakes.allowances(case), now)

@@ -5,6 +5,7 @@ from functools import partial
 from ..aws.cloud import Cloud
 from ..aws.gateway import BotoGateway
 from ..aws.secrets import read_secret
+from ..aws.sending import heeding_checks
 from ..settings import Settings
 from ..slack.client import Slack
 from ..slack.secret import SlackSecret
@@ -14,7 +15,7 @@ from .janitor import Janitor
 
 def connect(settings: Settings, profile: str | None = None) -> Janitor:
     """Makes no call. Keep the result, and give each run a copy with its own run id."""
-    cloud = Cloud(BotoGateway(profile))
+    cloud = Cloud(heeding_checks(BotoGateway(profile)))
     slack = None
     if settings.slack_secret:
         secret = SlackSecret(settings.slack_secret, partial(read_secret, cloud))

@@ -20,6 +20,7 @@ from .casework import amend
 from .clearance import OutdatedError, commit_step, confirm_unchanged, try_again_later
 from .janitor import Janitor, new_id
 from .judge import Judged, judge_as_if_waiting
+from .stopping import Stopped, unless_interrupted
 from .surroundings import Surroundings
 from .survey import Survey
 
@@ -107,13 +108,23 @@ def _send(janitor: Janitor, deleter: Deleter, case: Case, *, retain: bool) -> No
     if janitor.now() - attempt.started_at > deletion.SEND_WITHIN:
         return
     try:
-        deleter.delete(attempt.token, case.retain if retain else ())
+        with unless_interrupted():
+            deleter.delete(attempt.token, case.retain if retain else ())
+    except Stopped as stop:
+        if stop.in_doubt:
+            janitor.on_deletion(case.stack_id)
+        else:
+            _amend_attempt(janitor, case, lambda c: deletion.take_back(c, janitor.now()))
+        raise
     except AwsError as error:
         log.warning("delete_call_failed", stack=case.stack_id, error=str(error))
         if error.code in _REFUSALS:
             refusal = str(error)
             _amend_attempt(janitor, case, lambda c: deletion.refuse(c, refusal, janitor.now()))
+        else:
+            janitor.on_deletion(case.stack_id)
     else:
+        janitor.on_deletion(case.stack_id)
         _amend_attempt(janitor, case, deletion.mark_sent)
 
 

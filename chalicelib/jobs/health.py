@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from ..decide.freshness import wanted_accounts
 from ..decide.waiting import LIMIT_REACHED
 from ..model.case import Case, State
 from ..model.organization import Gap, GapKind
@@ -42,14 +43,13 @@ class Health:
 def read_health(janitor: Janitor) -> Health:
     controls, roster = load_controls(janitor.table), load_roster(janitor.table)
     coverage, policy = load_coverage(janitor.table, roster), controls.policy
-    listed = roster.accounts if roster else ()
-    wanted = [a.id for a in listed if a.is_active and not policy.excludes(a)]
+    wanted = [a.id for a in wanted_accounts(roster, policy)] if roster else []
     tried = [coverage[account] for account in wanted if account in coverage]
     scan_times = [c.seen_at for c in tried if c.seen_at]
     return Health(
         controls=controls,
-        last_sweep=roster.listed_at if roster else None,
-        oldest_scan=min([roster.listed_at, *scan_times]) if roster else None,
+        last_sweep=roster.last_sweep if roster else None,
+        oldest_scan=min([roster.last_sweep, *scan_times]) if roster else None,
         accounts=len(wanted),
         accounts_read=sum(bool(c.seen_at and c.stacks_by_region) for c in tried),
         accounts_waiting=len(wanted) - len(scan_times),

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from ..aws.cloud import Cloud
 from ..slack.client import Slack
 from ..store.table import Table
+from .parallel import interrupted
 
 
 def utc_now() -> datetime:
@@ -29,7 +30,10 @@ class Janitor:
     run_id: str = field(default_factory=new_id)
     # Long jobs save their place and stop here, before Lambda would stop them.
     deadline: datetime | None = None
+    # Told the id of each stack whose deletion CloudFormation has, or may have, begun.
+    on_deletion: Callable[[str], None] = lambda _: None
 
     @property
     def out_of_time(self) -> bool:
-        return self.deadline is not None and self.now() >= self.deadline
+        """Ctrl-C ends the time at once."""
+        return interrupted() or (self.deadline is not None and self.now() >= self.deadline)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Sized
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import ContextVar, copy_context
 from typing import Generic, TypeVar
 
@@ -18,19 +18,25 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], workers: int) -> lis
     Work on the first items begins while the later ones are still being produced.
     """
     if isinstance(items, Sized) and len(items) <= 1:
+        stop_if_interrupted()
         return [work(item) for item in items]
     interruption = _interruption.get(None) or threading.Event()
 
     def run(item: T) -> R:
-        if interruption.is_set():
-            raise KeyboardInterrupt
         _interruption.set(interruption)
+        stop_if_interrupted()
         return work(item)
 
-    pool = ThreadPoolExecutor(workers)
+    pool, futures = ThreadPoolExecutor(workers), []
     try:
-        futures = [pool.submit(copy_context().run, run, item) for item in items]
-        return [future.result() for future in futures]
+        try:
+            for item in items:
+                futures.append(pool.submit(copy_context().run, run, item))  # noqa: PERF401
+            return [future.result() for future in futures]
+        except Exception:
+            # Ctrl-C may also come now, while the work that is left after a failure runs on.
+            wait([future for future in futures if not future.cancel()])
+            raise
     except KeyboardInterrupt:
         interruption.set()
         raise
@@ -42,6 +48,11 @@ def interrupted() -> bool:
     """Ctrl-C reaches only the main thread, so long work in the others has to ask."""
     interruption = _interruption.get(None)
     return interruption is not None and interruption.is_set()
+
+
+def stop_if_interrupted() -> None:
+    if interrupted():
+        raise KeyboardInterrupt
 
 
 class Once(Generic[T, R]):

@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 
+from ..errors import AwsError
 from ..model.case import State
 from ..model.organization import Account
 from ..model.stack import key_of
@@ -11,6 +13,8 @@ from ..store.cases import open_cases
 from ..store.controls import load_controls
 from ..store.suspensions import load_journals
 from .advance import advance_account, needs_recheck
+from .elsewhere import Elsewhere
+from .freshness import accounts_awaiting_reads, read_what_was_published_to, sweep_early
 from .janitor import Janitor
 from .scan import for_each_account
 
@@ -31,14 +35,18 @@ def advance_until_settled(
         unwatched.discard(account.id)
 
     while not janitor.out_of_time:
-        cases, pauses = open_cases(janitor.table), load_controls(janitor.table).pauses
+        cases, controls = open_cases(janitor.table), load_controls(janitor.table)
         deleting = {case.key.account for case in cases if case.state is State.DELETING}
-        due = {case.key.account for case in cases if needs_recheck(janitor, case, pauses)}
-        due |= unwatched
+        due = {case.key.account for case in cases if needs_recheck(janitor, case, controls.pauses)}
+        if accounts_awaiting_reads(janitor, cases):
+            sweep_early(janitor)
         # Once nothing is running, only the end of a deletion can have made more work.
-        if not deleting and not (due and was_deleting):
+        elif not deleting and not ((due or unwatched) and was_deleting):
             return
-        accounts = [Account(account_id) for account_id in sorted(deleting | due)]
+        elif len(due) > 1:  # Or the re-checks, which run side by side, would each read them all.
+            with suppress(AwsError):  # They try again, and hold their cases if they fail too.
+                read_what_was_published_to(janitor, Elsewhere(janitor), controls.policy)
+        accounts = [Account(account_id) for account_id in sorted(deleting | due | unwatched)]
         for_each_account(advance, accounts)
         was_deleting = bool(deleting)
         if janitor.now() >= stop:

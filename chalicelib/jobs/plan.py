@@ -36,7 +36,8 @@ def plan(
     listing, now = list_cases(janitor), janitor.now()
     brakes = load_brakes(janitor.table, now)
     used = Counter(brakes.used)
-    brakes = replace(brakes, used=used)
+    # However long the scan took, a sweep would read again what has gone stale, and go on.
+    brakes = replace(brakes.once_read(), used=used)
     cases, would_delete = [], []
     for case in listing.cases:
         cases.append(settle(case, brakes, janitor.run_id, now))

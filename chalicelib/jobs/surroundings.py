@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 
 from ..decide.classify import Declarations, Standing
@@ -56,10 +57,13 @@ class Surroundings:
         controls: Controls,
         scans: Iterable[AccountScan],
         elsewhere: Elsewhere | None = None,
+        oldest_read: datetime | None = None,
     ) -> None:
         """Places that the scans cover are not listed again."""
         self._janitor = janitor
         self.controls = controls
+        # As recorded before any reference was looked at. Without it, nothing may be acted on.
+        self.oldest_read = oldest_read
         self._scans = {scan.account.id: scan for scan in scans}
         self.docket: Once[str, Docket] = Once(lambda account: load_docket(janitor, account))
         self.sighting = Once(self._sight)

@@ -7,7 +7,7 @@ from ..model.organization import Account, AccountScan, Coverage, Gap, GapKind
 from ..model.policy import Policy
 from ..model.reference import AccountIndex
 from ..store.coverage import save_coverage
-from ..store.ledgers import ledgers_of_account
+from ..store.ledgers import forget_publishes, ledgers_of_account, unread_publishes
 from .index import load_index, update_index
 from .janitor import Janitor
 from .packed import Packed
@@ -46,6 +46,7 @@ class Survey:
 def survey_account(janitor: Janitor, account: Account, policy: Policy) -> Survey:
     # Read before the scan, so that an index from a newer scan than ours is never replaced.
     known = load_index(janitor, account.id)
+    publishes = unread_publishes(janitor.table, account.id)
     if policy.excludes(account):
         scan = AccountScan(account, janitor.now(), {}, (left_out_gap(account.id, None),))
     else:
@@ -62,8 +63,11 @@ def survey_account(janitor: Janitor, account: Account, policy: Policy) -> Survey
         stacks_by_region={region: len(stacks) for region, stacks in scan.regions.items()},
         gaps=survey.gaps,
         resume_at=None if survey.index.complete else janitor.now(),
+        only_regions=tuple(policy.regions or ()),
     )
     save_coverage(janitor.table, coverage)
+    if survey.index.complete:
+        forget_publishes(janitor.table, publishes)
     return survey
 
 

@@ -25,6 +25,7 @@ from .casework import amend
 from .clearance import OutdatedError, commit_step, confirm_unchanged, try_again_later
 from .janitor import Janitor
 from .judge import Judged
+from .stopping import Stopped, unless_interrupted
 from .surroundings import Surroundings
 
 # With these, nothing was changed, and trying again would not help.
@@ -116,6 +117,8 @@ class _Suspender:
             running = next((label for label in switch.needs if label not in off), None)
             try:
                 obstacle = f"{running} is still on" if running else self._switch_off(switch)
+            except Stopped:
+                return None
             except AwsError as error:
                 if not _is_refusal(error):
                     self._setback = f"{switch.label}: {error}"
@@ -142,9 +145,10 @@ class _Suspender:
         self._write((*(c for c in before if c.switch != switch), change))
         self._in_flight = change
         try:
-            self._switcher.set(change, switch.lever.off, reading)
-        except AwsError as error:
-            if _is_refusal(error):
+            with unless_interrupted():
+                self._switcher.set(change, switch.lever.off, reading)
+        except (AwsError, Stopped) as error:
+            if not error.in_doubt if isinstance(error, Stopped) else _is_refusal(error):
                 self._in_flight = None
                 self._write(before)
             raise

@@ -15,12 +15,13 @@ import structlog
 from ..decide.classify import Status
 from ..decide.ledger import forget_vanished
 from ..errors import ConflictError
-from ..model.organization import Account, Roster, UnclaimedStack
+from ..model.organization import Account, UnclaimedStack
 from ..model.stack import key_of
 from ..store.controls import load_controls
-from ..store.coverage import load_unclaimed, save_roster, save_unclaimed
+from ..store.coverage import load_unclaimed, save_unclaimed
 from ..store.ledgers import save_ledger
-from .elsewhere import shared_within_run
+from .elsewhere import Elsewhere, shared_within_run
+from .freshness import list_accounts, note_reads
 from .janitor import Janitor
 from .judge import judge_account
 from .patience import advance_until_settled
@@ -53,14 +54,10 @@ def sweep(
 
 
 def begin_sweep(janitor: Janitor) -> tuple[Account, ...]:
-    policy = load_controls(janitor.table).policy
-    accounts = janitor.cloud.accounts()
-    if policy.uses_ous:
-        accounts = for_each_account(janitor.cloud.with_ous, accounts)
-    save_roster(janitor.table, Roster(listed_at=janitor.now(), accounts=tuple(accounts)))
+    accounts = list_accounts(janitor, load_controls(janitor.table).policy).accounts
     expire_deployments(janitor)
     log.info("sweep_started", accounts=len(accounts))
-    return tuple(accounts)
+    return accounts
 
 
 def sweep_account(janitor: Janitor, account: Account) -> None:
@@ -78,6 +75,7 @@ def judge_organization(janitor: Janitor, progress: Progress | None = None) -> No
         lambda a: survey_account(janitor, a, controls.policy).packed(), accounts, progress
     )
     surveys = {survey.account.id: survey for survey in found}
+    note_reads(janitor, Elsewhere(janitor), controls.policy)
 
     def judge(around: Surroundings, account: Account) -> None:
         _judge(janitor, surveys[account.id].unpacked(), around)

@@ -65,6 +65,28 @@ class Roster(Stored):
 
     listed_at: datetime
     accounts: tuple[Account, ...]
+    # Set by an early sweep, which judges nothing: when the last full one began.
+    swept_at: datetime | None = None
+
+    @property
+    def is_early(self) -> bool:
+        return self.swept_at is not None
+
+    @property
+    def last_sweep(self) -> datetime:
+        return self.swept_at or self.listed_at
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reads(Stored):
+    """When the oldest read of the organization began, as last worked out. It only spares work."""
+
+    oldest: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EarlySweep(Stored):
+    asked_at: datetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +100,8 @@ class Coverage(Stored):
     gaps: tuple[Gap, ...] = ()
     # Set when time ran out while templates were being indexed, so that a tick resumes the work.
     resume_at: datetime | None = None
+    # The regions to which the policy confined the scan, if it did.
+    only_regions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

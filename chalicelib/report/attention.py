@@ -34,7 +34,7 @@ def _stoppages(snapshot: Snapshot) -> Iterator[Task]:
     if off := [case for case in (*snapshot.open, *snapshot.closed) if is_wrongly_off(case)]:
         title = f"{count(len(off), 'stack')} not yet switched back on"
         yield Task("failed", title, f"{_names(off)}. cdk-janitor explain says what is off.")
-    if snapshot.roster and (age := snapshot.now - snapshot.roster.listed_at) > SEEN_WITHIN:
+    if snapshot.roster and (age := snapshot.now - snapshot.roster.last_sweep) > SEEN_WITHIN:
         title = f"No sweep has run for {format_duration(age)}"
         yield Task("failed", title, "This report is as old as that. cdk-janitor status says why.")
     for pause in snapshot.pauses:

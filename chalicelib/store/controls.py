@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from ..decide.brakes import Allowance, Brakes
+from ..decide.freshness import is_fresh
 from ..decide.policy_file import parse_policy
 from ..model.controls import AuditEntry, Pauses, PolicyText
 from ..model.policy import Policy
 from .audit import audited
+from .coverage import load_reads
 from .documents import Documents
 from .table import Check, Count, Key, Table
 
@@ -45,7 +47,8 @@ def load_controls(table: Table) -> Controls:
 def load_brakes(table: Table, now: datetime, controls: Controls | None = None) -> Brakes:
     controls = controls or load_controls(table)
     used = {row.key.sort: row.count for row in table.query(_counters(now))}
-    return Brakes(controls.policy, controls.pauses, used, now.astimezone(UTC).date())
+    today, stale = now.astimezone(UTC).date(), not is_fresh(load_reads(table).oldest, now)
+    return Brakes(controls.policy, controls.pauses, used, today, reads_are_stale=stale)
 
 
 def spend(allowances: Iterable[Allowance], now: datetime) -> list[Count]:

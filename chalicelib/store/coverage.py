@@ -1,13 +1,17 @@
 """What sweeps have seen of the organization."""
 
-from ..model.organization import Coverage, Roster, Unclaimed
+from ..model.organization import Coverage, EarlySweep, Reads, Roster, Unclaimed
 from .documents import Documents
 from .table import Key, Table
 
 COVERAGE = "COVERAGE"
 _UNCLAIMED = "UNCLAIMED"
 _ROSTER = Key("ROSTER", "accounts")
+_READS = Key("READS", "oldest")
+_EARLY_SWEEP = Key("READS", "early-sweep")
 _ROSTERS = Documents(Roster)
+_READINGS = Documents(Reads)
+_EARLY_SWEEPS = Documents(EarlySweep)
 _COVERAGES = Documents(Coverage)
 _UNCLAIMED_LISTS = Documents(Unclaimed)
 
@@ -18,6 +22,23 @@ def load_roster(table: Table) -> Roster | None:
 
 def save_roster(table: Table, roster: Roster) -> None:
     table.commit([_ROSTERS.overwrite(_ROSTER, roster)])
+
+
+def load_reads(table: Table) -> Reads:
+    return _READINGS.get(table, _READS) or Reads()
+
+
+def save_reads(table: Table, reads: Reads) -> None:
+    table.commit([_READINGS.overwrite(_READS, reads)])
+
+
+def load_early_sweep(table: Table) -> EarlySweep:
+    return _EARLY_SWEEPS.get(table, _EARLY_SWEEP) or EarlySweep()
+
+
+def save_early_sweep(table: Table, sweep: EarlySweep) -> None:
+    """Raises ConflictError if another was asked for since the last one was loaded."""
+    table.commit([_EARLY_SWEEPS.put(_EARLY_SWEEP, sweep)])
 
 
 def load_coverage(table: Table, roster: Roster | None) -> dict[str, Coverage]:

@@ -1,17 +1,21 @@
 """Deployments' ledgers, their manifests, and which deployments have a say in each account."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from weakref import WeakValueDictionary
 
+from ..errors import ConflictError
 from ..model.ledger import Ledger
 from ..model.manifest import PublishedManifest
 from .documents import Documents
-from .table import ANY, Check, Delete, Key, Put, Row, Table, Write, commit_in_batches
+from .table import ANY, LAST, Check, Delete, Key, Put, Row, Table, Write, commit_in_batches
 
 DEPLOYMENT = "DEPLOYMENT"
 # Rewritten by every publish, so that a deletion can be made conditional on there having been none.
 _LAST_PUBLISH = Key("PUBLISH", "last")
+# Marks an account until it is next read. Each deployment has its own, so that none contend.
+_PUBLISHED_TO = "PUBLISHED_TO"
 _LEDGERS = Documents(Ledger)
 _MANIFESTS = Documents(PublishedManifest)
 _in_use: WeakValueDictionary[Row, Ledger] = WeakValueDictionary()
@@ -43,7 +47,9 @@ def save_publication(
 ) -> None:
     # Pointers first: one that leads to no claim is harmless, and a claim without one is unseen.
     pointers = [Put(_pointer(after, a), b"", ANY) for a in sorted(after.accounts - before.accounts)]
-    commit_in_batches(table, pointers)
+    named = sorted({stack.key.account for stack in manifest.stacks})
+    marks = [Put(Key(_PUBLISHED_TO, f"{account}#{after.name}"), b"", ANY) for account in named]
+    commit_in_batches(table, [*pointers, *marks])
     record = _MANIFESTS.put(_manifest_key(after, manifest.publication.id), manifest)
     table.commit([_put(after), record, Put(_LAST_PUBLISH, b"", ANY), *also])
 
@@ -57,6 +63,22 @@ def save_ledger(table: Table, before: Ledger, after: Ledger, also: Sequence[Writ
 def no_publish_since_now(table: Table) -> Check:
     row = table.get([_LAST_PUBLISH]).get(_LAST_PUBLISH)
     return Check(_LAST_PUBLISH, row.etag if row else None)
+
+
+def accounts_published_to(table: Table) -> set[str]:
+    """Since they were last read."""
+    return {row.key.sort.partition("#")[0] for row in table.query(_PUBLISHED_TO)}
+
+
+def unread_publishes(table: Table, account: str) -> list[Row]:
+    return table.query(_PUBLISHED_TO, f"{account}#", f"{account}#{LAST}")
+
+
+def forget_publishes(table: Table, marks: Iterable[Row]) -> None:
+    """One by one, so that a mark which was renewed meanwhile stays, and keeps no other."""
+    for mark in marks:
+        with suppress(ConflictError):
+            table.commit([Delete(mark.key, mark.etag)])
 
 
 @lru_cache(maxsize=64)

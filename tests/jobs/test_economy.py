@@ -68,7 +68,7 @@ def test_with_nothing_changed_a_sweep_lists_describes_its_cases_and_notes_its_co
         "cloudtrail:LookupEvents": 1,
         "iam:GetRole": 1,
     }
-    assert org.table.written == {"ROSTER": 1, "COVERAGE": 3}
+    assert org.table.written == {"ROSTER": 1, "COVERAGE": 3, "READS": 1}
 
 
 def test_the_recheck_reads_the_resources_that_sweeps_take_from_the_record(org):

@@ -221,10 +221,9 @@ class History:
     def sweep(self, trouble=None):
         """As the CLI does it."""
         janitor, alone = self.org.janitor(), not (trouble or self.referee.jobs)
-        with self.job(trouble, scans=(PROD, DEV)) as sight:
+        with self.job(trouble) as sight:
             sight.run_id = janitor.run_id
-            if alone:  # It indexes every account before it judges any.
-                sight.scanned = dict.fromkeys((PROD, DEV), self.now)
+            if alone:
                 self.model.forget_other_rules()
             sweep(janitor, timedelta(seconds=5), sleep=lambda _: self.org.wait(seconds=1))
 
@@ -233,11 +232,13 @@ class History:
         self.service.start(start)
         for which, again in deliveries:
             self.service.deliver(which, again, trouble)
+            if which < 6:  # Mostly, or few of the deliveries would ever get as far as a deletion.
+                self.service.finish_early_sweep(trouble)
 
     @contextmanager
-    def job(self, trouble=None, scans=()):
+    def job(self, trouble=None):
         """A job that is left alone must not fail. One that is troubled may."""
-        sight, began = Sight(dict(self.referee.scanned)), self.now
+        sight = Sight()
         self.referee.jobs.append(sight)
         try:
             with (
@@ -247,8 +248,6 @@ class History:
                 yield sight
         finally:
             self.referee.jobs.pop()
-        if not trouble:
-            self.referee.scanned |= dict.fromkeys(scans, began)
 
     def calm_down(self, as_service):
         """Faults stop and people approve. Returns the stacks that should have gone, and stayed."""
@@ -268,6 +267,10 @@ class History:
             self.approve_all()
             if as_service:
                 self.org.wait(hours=2)
+                self.service.run("tick")
+                self.org.wait(
+                    minutes=5
+                )  # A block that has just cleared leaves it waiting for reads.
                 self.service.run("tick")
         return left
 

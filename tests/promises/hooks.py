@@ -18,6 +18,9 @@ class TableCall:
     action: str
     # The audit entries that a commit holds.
     entries: tuple = ()
+    # The keys that a commit writes, and the partition that a query reads.
+    keys: tuple = ()
+    partition: str = ""
 
 
 class HookedTable:
@@ -32,14 +35,16 @@ class HookedTable:
         return self._call(TableCall("table:get"), self._table.get, keys)
 
     def query(self, *bounds, **more):
-        return self._call(TableCall("table:query"), self._table.query, *bounds, **more)
+        return self._call(
+            TableCall("table:query", partition=bounds[0]), self._table.query, *bounds, **more
+        )
 
     def due(self, now):
         return self._call(TableCall("table:due"), self._table.due, now)
 
     def commit(self, writes):
         rows = (Row(w.key, "", w.body) for w in writes if w.key.partition == AUDIT)
-        call = TableCall(COMMIT, tuple(map(_ENTRIES.decode, rows)))
+        call = TableCall(COMMIT, tuple(map(_ENTRIES.decode, rows)), tuple(w.key for w in writes))
         return self._call(call, self._table.commit, writes)
 
     def _call(self, call, method, *arguments, **more):

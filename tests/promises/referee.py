@@ -12,6 +12,7 @@ from chalicelib.store.cases import load_case
 from orgsim.world import APP_ID_TAG
 from tests.promises.hooks import COMMIT, DELETE
 from tests.promises.model import NEVER, Publish
+from tests.promises.reads import ReadLog, Reads
 from tests.support.org import DEV, REGIONS
 
 FRESH = timedelta(minutes=15)
@@ -25,9 +26,12 @@ HARMLESS = ("Describe", "List", "Get", "Lookup", "AssumeRole", "SendMessage", "C
 class Sight:
     """What one running job has seen."""
 
-    # By account, when the last untroubled scan began, of those that ended before this job.
-    scanned: dict
     run_id: str = ""
+    # Its own reads of accounts, and everyone's as recorded when its re-check looked for references.
+    begun: Reads = field(default_factory=Reads)
+    relied_on: Reads | None = None
+    # By account, the last publish before its re-check began.
+    published: dict = field(default_factory=dict)
     # By action and stack id or place, when that read last succeeded.
     reads: dict = field(default_factory=dict)
     listings_are_empty: bool = False
@@ -50,13 +54,13 @@ class Referee:
         self.breaches = []
         self.met = Counter()
         self.jobs = []
-        self.scanned = {}
         # The ids that a publisher was told it had named too late, or would have been had it lived.
         self.too_late = set()
         self.in_hand = None
         self._org, self._table, self._model = org, table, model
         self._permits, self._opened_by, self._requests = {}, {}, {}
         self._arrived = set()
+        self._log = ReadLog(org, table)
         org.gateway.before.append(self._before_aws)
         org.gateway.after.append(self._after_aws)
         org.table.after.append(self._after_table)
@@ -100,6 +104,7 @@ class Referee:
             self.breaches.append(f"promise 5: {call}")
         elif self.jobs:
             self.jobs[-1].reads.pop(_subject(call), None)
+            self._log.before_aws(self.jobs[-1], call)
 
     def _after_aws(self, call):
         if call.action == DELETE:
@@ -110,6 +115,8 @@ class Referee:
                 self.in_hand = call.stack()
 
     def _after_table(self, call):
+        if self.jobs:
+            self._log.after_table(self.jobs[-1], call)
         for entry in call.entries if call.action == COMMIT else ():
             self.met[f"audited: {entry.action}"] += 1
             if entry.action in ("published", "retired"):
@@ -130,7 +137,9 @@ class Referee:
             if job.was_recorded:
                 self.breaches.append("promise 7: one publish was recorded twice")
             job.was_recorded = True
-            deployment.hear(Publish(entry.at, *said))
+            publish = Publish(entry.at, *said)
+            deployment.hear(publish)
+            self._log.hear_publish(publish.names, entry.at)
             return
         deployment = self._model.deployments[entry.detail.partition(":")[0]]
         self.met["a ttl ran out"] += 1
@@ -178,6 +187,7 @@ class Referee:
             yield "it is kept"
         if self._opened_by[entry.stack_id] == job.run_id:
             yield "the run that opened its case deleted it"
+        yield from self._log.objections(job, entry.at)
         if stack is None:
             self.met["unknowable: it changed after the last look"] += 1
             return
@@ -215,7 +225,7 @@ class Referee:
         if job.listings_are_empty:
             yield "promise 2: every listing was empty"
         for consumer in self._consumers(stack):
-            seen = job.scanned.get(consumer.account, NEVER)
+            seen = self._log.last_whole(job, consumer.account)
             if consumer.account == stack.account:
                 seen = job.reads[LISTING, (consumer.account, consumer.region)]
             if consumer.id in waived:
@@ -223,7 +233,7 @@ class Referee:
             elif self._model.stacks[consumer.id].uses[1] <= seen:
                 yield f"{consumer} uses it"
             else:
-                self.met["unknowable: a reference newer than the last scan"] += 1
+                self.met["unknowable: a reference newer than its account's last read"] += 1
 
     def _consent(self, stack, facts, entry):
         model, tag = self._model, stack.tags.get(APP_ID_TAG)

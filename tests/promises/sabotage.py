@@ -2,11 +2,12 @@
 
 import sys
 from contextlib import ExitStack
+from datetime import timedelta
 from unittest.mock import patch
 
-from chalicelib.decide import brakes, ledger, lifecycle, waiting
+from chalicelib.decide import brakes, freshness, ledger, lifecycle, waiting
 from chalicelib.decide.findings import provenance
-from chalicelib.jobs import clearance, dependents, publish
+from chalicelib.jobs import advance, clearance, dependents, publish
 from chalicelib.model.controls import Pauses
 from chalicelib.store.controls import Controls
 from chalicelib.store.table import Check, Key
@@ -37,6 +38,11 @@ SABOTAGE = {
         *_without((clearance, "no_publish_since_now"), result=_ALWAYS_HOLDS),
         *_without((publish, "_release"), result=[]),
     ],
+    "reads stay fresh for a day": [patch.object(freshness, "READ_WITHIN", timedelta(days=1))],
+    "only the list of accounts need be fresh": [
+        patch.object(freshness, "wanted_accounts", lambda *_: [])
+    ],
+    "a publish brings no new read": _without((advance, "read_what_was_published_to"), result=None),
     "a ttl never runs out": _without((ledger, "_ttl"), result=None),
     "a setback is put off for ever": _without(
         (waiting, "_another_try"), result=waiting.Wait("ever")
@@ -57,7 +63,7 @@ def _histories_until_noticed(patches):
 
 if __name__ == "__main__":
     noticed = []
-    for name, patches in SABOTAGE.items():
-        noticed.append(_histories_until_noticed(patches))
+    for name in sys.argv[1:] or SABOTAGE:
+        noticed.append(_histories_until_noticed(SABOTAGE[name]))
         print(f"{name}: {noticed[-1] or 'NOT NOTICED'}", flush=True)
     sys.exit(not all(noticed))

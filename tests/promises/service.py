@@ -33,15 +33,27 @@ class Service:
         job = Job.parse(body)
         history.met["a message overtook another"] += position > 0
         history.met["a message came twice"] += again
+        history.met["an early sweep"] += job.task is Task.EARLY_SWEEP
         succeeded = False
-        with history.job(trouble, scans=[job.account_id] if job.task is Task.SCAN else []):
-            if job.task in (Task.SCAN, Task.RESUME):
+        with history.job(trouble):
+            if job.task is not Task.ADVANCE:
                 workers.work_on_scan(body, self)
             else:
                 workers.work_on_cases(body, "receipt", self)
             succeeded = True
         if again or not succeeded:
             self._queue.append(body)
+
+    def finish_early_sweep(self, trouble):
+        """Deliver its jobs once each, and then those that they queue."""
+        for is_next in (
+            lambda job: job.task is Task.EARLY_SWEEP,
+            lambda job: job.task is Task.READ,
+            lambda job: job.task is Task.ADVANCE and job.closing,
+        ):
+            for body in [body for body in self._queue if is_next(Job.parse(body))]:
+                if body in self._queue:  # A rival may have taken it.
+                    self.deliver(self._queue.index(body), trouble=trouble)
 
     def run(self, schedule):
         self.start(schedule)

@@ -51,7 +51,7 @@ def test_a_later_sweep_deletes_what_is_due_without_waiting_for_a_tick(org, servi
 def test_a_job_that_is_delivered_twice_deletes_once(org, service):
     org.orphan("Old")
     service.sweep()
-    org.wait(hours=2)
+    org.wait(minutes=5)
     service.start(Function.TICK)
     service.queues["CaseQueue"] *= 2
     service.drain()

@@ -3,7 +3,9 @@
 import pytest
 
 from chalicelib.errors import JanitorError
+from chalicelib.jobs.sweep import sweep_account
 from chalicelib.jobs.views import list_gaps
+from chalicelib.model.organization import Account
 from orgsim.cloudformation import describe_stacks
 from tests.support.org import DEV, PROD
 
@@ -68,7 +70,7 @@ def test_nothing_is_deleted_on_a_view_of_the_organization_that_is_a_day_old(org)
     org.orphan("Worker")
     org.sweep()
     org.wait(hours=25)
-    org.tick()
+    sweep_account(org.janitor(), Account(PROD))
     assert (org.codes("Worker"), org.deleted) == ({"unreadable"}, [])
     org.sweep()
     assert org.deleted == ["Worker"]

@@ -135,7 +135,7 @@ class Org:
             sweep(self.janitor(), wait, sleep=self._sleep)
 
     def tick(self):
-        """Advance the cases that are due, once, with no scan of the organization."""
+        """Advance the cases that are due, once, after an early sweep if they wait for one."""
         self.wait(seconds=1)
         advance_until_settled(self.janitor(), timedelta(0), self._sleep)
 

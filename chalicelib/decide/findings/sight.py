@@ -8,6 +8,7 @@ from ...model.organization import Coverage, Gap, GapKind, Roster
 from ...model.policy import Policy
 from ...model.stack import Place
 from ...model.text import listed
+from ..freshness import wanted_accounts
 
 SEEN_WITHIN = timedelta(hours=24)
 
@@ -54,8 +55,7 @@ def unseen_findings(
         seen_at = coverage[account].seen_at if account in coverage else None
         return seen_at is not None and now - seen_at <= SEEN_WITHIN
 
-    wanted = (a.id for a in roster.accounts if a.is_active and not policy.excludes(a))
-    if unseen := sorted(account for account in wanted if not seen(account)):
+    if unseen := sorted(a.id for a in wanted_accounts(roster, policy) if not seen(a.id)):
         message = f"No scan of {listed(unseen)} has finished in the last 24 hours."
         yield finding(Code.UNREADABLE, message)
     if policy.regions:

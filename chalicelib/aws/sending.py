@@ -1,0 +1,30 @@
+"""A last say over a request, after it has waited for its turn and before each try."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from .gateway import BotoGateway
+
+_check: ContextVar[Callable[[], None]] = ContextVar("check", default=lambda: None)
+
+
+@contextmanager
+def before_each_send(check: Callable[[], None]) -> Iterator[None]:
+    """For the calls that this thread makes inside the block. The check raises to stop one."""
+    token = _check.set(check)
+    try:
+        yield
+    finally:
+        _check.reset(token)
+
+
+def heeding_checks(gateway: BotoGateway) -> BotoGateway:
+    """The gateway must not have made a call yet."""
+    gateway.session.events.register("before-send", _run_check)
+    return gateway
+
+
+def _run_check(**_: Any) -> None:
+    _check.get()()
