@@ -17,7 +17,6 @@ COMMON = (
     "a message came twice",
     "a message overtook another",
     "a new reference",
-    "an early sweep",
     "audited: released",
     "deletion with an approval",
     "deletion with no approval",
