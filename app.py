@@ -43,6 +43,7 @@ def case(event: SQSEvent) -> None:
 
 
 @app.route("/manifests", methods=["POST"], authorizer=signed)
+@app.route("/outlook", methods=["POST"], authorizer=signed)
 @app.route("/keeps", methods=["POST"], authorizer=signed)
 @app.route("/deployments", authorizer=signed)
 @app.route("/cases", authorizer=signed)

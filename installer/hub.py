@@ -28,7 +28,7 @@ _PARAMETERS = {
     "OrganizationId": cfn.ORGANIZATION_ID,
     "CodeBucket": {"Type": "String", "Description": "The bucket that holds deployment.zip."},
     "CodeKey": {"Type": "String", "Description": "Its key there."},
-    "AllowDelete": cfn.switch("With false, no function may assume cdk-janitor-act.", default=True),
+    "AllowDelete": cfn.switch("With false, no function may assume cdk-janitor-act.", default=False),
     "CreateTable": cfn.switch(f"With false, the table {TABLE} must exist already.", default=True),
     "LowQuota": cfn.switch(
         f"Run fewer workers, for a Lambda concurrency quota below {LOW_QUOTA_BELOW}.", default=False

@@ -79,7 +79,7 @@ def member_template() -> Json:
                 "Description": "The account that holds the hub.",
             },
             "OrganizationId": cfn.ORGANIZATION_ID,
-            "AllowDelete": cfn.switch(f"Create {ACT_ROLE}, which deletes stacks.", default=True),
+            "AllowDelete": cfn.switch(f"Create {ACT_ROLE}, which deletes stacks.", default=False),
             "DeleteUntagged": cfn.switch(
                 f"Let it delete stacks that lack the tag {APP_ID_TAG}.", default=False
             ),

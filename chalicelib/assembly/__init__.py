@@ -1,6 +1,6 @@
 """CDK cloud assemblies on disk."""
 
-from .contents import Assembly, AssemblyStack, Target
-from .reader import read_assembly
+from .contents import Assembly, AssemblyStack
+from .reader import read_assembly, read_partly
 
-__all__ = ["Assembly", "AssemblyStack", "Target", "read_assembly"]
+__all__ = ["Assembly", "AssemblyStack", "read_assembly", "read_partly"]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..errors import BadInputError
 from ..model.text import count, listed
-from .files import MANIFEST, STAGE, SYNTHESIZE_AGAIN, TREE, Folder, exists, folders, read_json
+from .files import MANIFEST, STAGE, SYNTHESIZE_AGAIN, TREE, Folder, Json, exists, folders, read_json
 from .files import field as typed
 
 _STACK_CLASSES = ("aws-cdk-lib.Stack", "@aws-cdk/core.Stack", "monocdk.Stack")
@@ -41,17 +41,31 @@ def refuse_missing_context(folder: Folder) -> None:
         )
 
 
-def refuse_failed_validation(root: Folder) -> None:
+def refuse_failed_validation(root: Folder, stage: str | None) -> None:
+    """As for CDK, what is wrong with other Stages does not hold this one up."""
     file = root.locate("validation-report.json")
     if not exists(file):
         return
     report = read_json(file)
     verdicts = [report, *typed(file, report, "pluginReports", list, [])]
-    if any(isinstance(each, dict) and each.get("conclusion") == "failure" for each in verdicts):
+    failures = [v for v in verdicts if isinstance(v, dict) and v.get("conclusion") == "failure"]
+    if not all(stage and _lies_outside(failure, stage) for failure in failures):
         raise BadInputError(
             f"the synthesis failed validation, as {str(file)!r} shows: "
             f"fix the errors and {SYNTHESIZE_AGAIN}"
         )
+
+
+def _lies_outside(failure: Json, stage: str) -> bool:
+    try:
+        errors = [v for v in failure["violations"] if v.get("severity") != "warning"]
+        places = [[c["constructPath"] for c in v["violatingConstructs"]] for v in errors]
+        paths = [f"{path.strip('/')}/".lstrip("/") for each in places for path in each]
+    except (AttributeError, KeyError, TypeError):
+        return False
+    own = f"{stage}/"
+    related = any(path.startswith(own) or own.startswith(path) for path in paths)
+    return bool(places) and all(places) and not related
 
 
 def refuse_lost_stacks(root: Folder, stack_paths: Sequence[str | None]) -> None:

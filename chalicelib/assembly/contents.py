@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from ..errors import BadInputError, NotFoundError
 from ..model.manifest import (
@@ -12,28 +11,8 @@ from ..model.manifest import (
     check_key_part,
     check_label,
 )
-from ..model.stack import APP_ID_TAG, StackKey
+from ..model.stack import APP_ID_TAG, Target
 from ..model.text import listed
-
-
-class Target(NamedTuple):
-    """Where a stack goes. None is a part that the app leaves to whoever deploys it."""
-
-    account: str | None
-    region: str | None
-    name: str
-
-    def filled(self, account: str | None, region: str | None) -> "Target":
-        return Target(self.account or account, self.region or region, self.name)
-
-    def may_be(self, key: StackKey) -> bool:
-        return self.filled(key.account, key.region) == tuple(key)
-
-    def key(self) -> StackKey:
-        if self.account is None or self.region is None:
-            part = "account" if self.account is None else "region"
-            raise BadInputError(f"the app gives {self.name} no {part}: name one with --{part}")
-        return StackKey(self.account, self.region, self.name)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +32,8 @@ class AssemblyStack:
 @dataclass(frozen=True)
 class Assembly:
     stacks: tuple[AssemblyStack, ...]
+    # Why it may lack stacks that the app declares.
+    doubt: BadInputError | None = None
 
     @property
     def lacks_account(self) -> bool:
@@ -73,13 +54,20 @@ class Assembly:
             raise NotFoundError(f"the assembly has no Stage {stage!r} with stacks: {remedy}")
         return Assembly(inside)
 
-    def outside(self, stage: str | None) -> "Assembly":
+    def outside(self, stage: str | None) -> tuple[Target, ...]:
         """The stacks that `only` leaves out."""
         inside = {stack.path for stack in self.only(stage).stacks}
-        return Assembly(tuple(stack for stack in self.stacks if stack.path not in inside))
+        return tuple(_in_order({s.target for s in self.stacks if s.path not in inside}))
 
-    def holds(self, key: StackKey) -> bool:
-        return any(stack.target.may_be(key) for stack in self.stacks)
+    def located(self) -> "Assembly":
+        """The stacks whose account and region are known."""
+        return Assembly(
+            tuple(
+                replace(stack, depends_on=tuple(filter(all, stack.depends_on)))
+                for stack in self.stacks
+                if all(stack.target)
+            )
+        )
 
     def resolved(self, account: str | None = None, region: str | None = None) -> "Assembly":
         """Fill in unknown environments, then sort, with one entry for each stack."""

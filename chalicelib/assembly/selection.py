@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from .contents import Assembly, Target
+from ..model.stack import Target
+from .contents import Assembly
 
 _WILDCARDS = {"*": "[^/]*", "?": "[^/]", "{": "(?:", ",": "|", "}": ")"}
 # Words, wildcards and {one,level} of braces. CDK knows more, which we then match only literally.

@@ -1,8 +1,10 @@
 """HTTP requests to API Gateway, signed with the caller's own AWS credentials."""
 
 import os
+import random
 import re
 import time
+import uuid
 from collections.abc import Mapping
 from http import HTTPStatus
 from urllib.parse import quote, urlencode, urlsplit
@@ -13,17 +15,23 @@ from botocore.awsrequest import AWSRequest
 from botocore.exceptions import (
     BotoCoreError,
     ClientError,
+    ConnectionClosedError,
     ConnectTimeoutError,
     EndpointConnectionError,
+    ReadTimeoutError,
 )
 from botocore.httpsession import URLLib3Session
 from botocore.utils import get_environ_proxies
 
 from ..errors import BadInputError, JanitorError
 
+REQUEST_KEY = "Idempotency-Key"
+
 _REGION_IN_HOST = re.compile(r"\.execute-api\.([a-z0-9-]+)\.")
 _LOOPBACK = re.compile(r"127(\.[0-9]{1,3}){3}|::1|localhost")
-_PAUSES = (0.5, 1.0, 2.0)
+_PAUSES = (0.5, 1.0, 2.0, 4.0, 8.0, 8.0, 8.0)
+_TRIES_TO_CONNECT = 4
+_TRY_FOR_SECONDS = 90
 _CONNECT_AND_READ_SECONDS = (5, 35)
 
 
@@ -34,34 +42,56 @@ class SignedHttp:
         self._session = botocore.session.Session(profile=profile)
 
     def send(
-        self, method: str, path: str, query: Mapping[str, str], body: bytes = b""
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str],
+        body: bytes = b"",
+        *,
+        repeatable: bool = False,
     ) -> tuple[int, bytes]:
-        """A POST is sent again only when it certainly did not reach the hub."""
+        """A POST that may have reached the hub is sent again only if it is repeatable.
+
+        All its tries then carry one key, by which the hub knows them for one request.
+        """
         url = self.url + path + (f"?{urlencode(query, quote_via=quote)}" if query else "")
+        headers = {"Content-Type": "application/json"}
+        headers |= {REQUEST_KEY: uuid.uuid4().hex} if repeatable else {}
+        repeatable = repeatable or method == "GET"
+        give_up_at = time.monotonic() + _TRY_FOR_SECONDS
         try:
-            for pause in _PAUSES:
+            for tried, pause in enumerate(_PAUSES):
                 try:
-                    status, reply = self._send_once(method, url, body)
+                    status, reply = self._send_once(method, url, headers, body)
                 except (ConnectTimeoutError, EndpointConnectionError):
-                    pass
+                    if tried >= _TRIES_TO_CONNECT - 1:
+                        raise
+                except (ReadTimeoutError, ConnectionClosedError):
+                    if not repeatable:
+                        raise
                 else:
-                    failed_read = method == "GET" and status >= HTTPStatus.INTERNAL_SERVER_ERROR
-                    if status != HTTPStatus.TOO_MANY_REQUESTS and not failed_read:
+                    failed = status == HTTPStatus.CONFLICT or status >= 500
+                    if status != HTTPStatus.TOO_MANY_REQUESTS and not (failed and repeatable):
                         return status, reply
-                time.sleep(pause)
-            return self._send_once(method, url, body)
+                if time.monotonic() > give_up_at:
+                    break
+                # At random, or publishers that collided would all come back together.
+                time.sleep(random.uniform(pause / 4, pause))  # noqa: S311
+            return self._send_once(method, url, headers, body)
         except (BotoCoreError, ClientError) as error:
             raise JanitorError(
                 f"cannot call the hub: {error}; check CDK_JANITOR_URL and the AWS settings"
             ) from error
 
-    def _send_once(self, method: str, url: str, body: bytes) -> tuple[int, bytes]:
+    def _send_once(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes
+    ) -> tuple[int, bytes]:
         credentials = self._session.get_credentials()
         if credentials is None:
             raise JanitorError(
                 "no AWS credentials were found: set AWS_PROFILE, or sign in as for the AWS CLI"
             )
-        request = AWSRequest(method, url, {"Content-Type": "application/json"}, body)
+        request = AWSRequest(method, url, dict(headers), body)
         SigV4Auth(credentials.get_frozen_credentials(), "execute-api", self._region).add_auth(
             request
         )

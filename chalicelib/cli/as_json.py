@@ -9,7 +9,7 @@ from ..model.manifest import Publication
 from ..model.organization import Gap
 from ..model.stack import StackKey
 from ..model.tree import Tree
-from ..model.views import CaseList
+from ..model.views import CaseList, CopyView
 
 Json = dict[str, Any]
 
@@ -35,7 +35,21 @@ def publication_json(publication: Publication) -> Json:
         "began_at": time_json(publication.began_at),
         "published_at": time_json(publication.published_at),
         "commit": publication.commit,
+        "uncommitted": publication.uncommitted,
         "ci_url": publication.ci_url,
+        "copy": publication.copy,
+    }
+
+
+def copy_json(copy: CopyView) -> Json:
+    return {
+        "copy": copy.number,
+        "owner": copy.owner,
+        "published_at": time_json(copy.published_at),
+        "quiet": copy.quiet,
+        "expires_at": time_json(copy.expires_at),
+        "declared": copy.declared,
+        "stacks": [key_json(key) for key in copy.stacks],
     }
 
 

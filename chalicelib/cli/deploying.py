@@ -2,28 +2,29 @@
 
 import os
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 
-from ..assembly import Assembly, read_assembly
+from ..assembly import Assembly, read_partly
 from ..assembly.contents import choose_app_id
 from ..assembly.files import MANIFEST, read_locks
 from ..assembly.project import cdk_settings, stored_app_id
 from ..assembly.selection import selected
 from ..assembly.tagging import all_app_ids, is_empty, tag_stacks
-from ..errors import BadInputError, JanitorError, NotFoundError
-from ..model.manifest import Kind, check_label
-from ..model.stack import APP_ID_TAG
+from ..errors import BadInputError, JanitorError
+from ..model.manifest import DEFAULT_DEPLOYMENT, Kind, Manifest, check_label
+from ..model.stack import APP_ID_TAG, Target
 from ..model.text import count, listed
 from ..settings import Settings
 from .cdk_arguments import CdkArguments, parse
 from .cdk_program import CdkProgram
 from .connect import open_hub
-from .manifests import Declaration, warn_about_other_apps, with_environments
-from .provenance import provenance
+from .manifests import manifest_of, warn_about_other_apps, with_environments
 from .receipts import receipt_lines, too_late
+from .source import Source, source_of
 from .terminal import warn
 
 
@@ -35,6 +36,7 @@ class Request:
     deployment: str | None
     stage: str | None
     ttl: timedelta | None
+    replace: bool = False
 
     def __post_init__(self) -> None:
         for what, value in (("app id", self.app), ("deployment name", self.deployment)):
@@ -51,7 +53,7 @@ class Request:
 
 @dataclass(frozen=True)
 class _Release:
-    declared: Declaration
+    manifest: Manifest
     # Why even a successful deploy will not complete the manifest.
     shortfall: str | None
 
@@ -65,9 +67,10 @@ def run_deploy(cdk: CdkProgram, words: Sequence[str], request: Request) -> int:
         raise BadInputError("--watch synthesizes again and again: use `cdk watch` itself")
     stored, tags = stored_app_id(Path()), arguments.tags
 
-    source = arguments.setting("app")
-    synthesize = not (source and os.path.isdir(source))  # noqa: PTH112 - may be too long for Path
-    out = Path((arguments.setting("output") or "cdk.out") if synthesize else source or "")
+    source = source_of(Path())  # before the build, which may change files
+    app = arguments.setting("app")
+    synthesize = not (app and os.path.isdir(app))  # noqa: PTH112 - may be too long for Path
+    out = Path((arguments.setting("output") or "cdk.out") if synthesize else app or "")
     if synthesize and (status := cdk.run(arguments.for_synth())):
         # `cdk synth` has no such option, and fails on an app with no stacks.
         excused = arguments.is_on("ignore-no-stacks") and is_empty(out)
@@ -76,18 +79,23 @@ def run_deploy(cdk: CdkProgram, words: Sequence[str], request: Request) -> int:
     app_id = choose_app_id(request.app, stored, all_app_ids(out) | _app_id_in(tags))
     if _app_id_in(tags) - {app_id}:
         raise BadInputError(f"--tags gives {APP_ID_TAG} a value other than {app_id}: take it out")
-    release = _prepare(out, app_id, arguments, request)
+    whole = read_partly(out, request.stage)
+    release = _prepare(whole, app_id, arguments, request, source)
     tag_stacks(out, app_id, tags)
     profile = arguments.setting("profile")
-    recorded = release and _publish(release.declared, Kind.PENDING, request.ttl, profile)
+    for beside in _other_stages(whole, app_id, arguments, request.stage, source):
+        _publish(replace(beside, kind=Kind.PENDING), profile)
+    recorded = release and _publish(replace(release.manifest, kind=Kind.PENDING), profile)
     status, failure = _deploy(cdk, arguments.for_deploy(str(out), built=synthesize), out)
     if release is None:
-        warn("this deploy was not published, so the janitor drops nothing")
+        warn("no stack could be published, so the janitor drops nothing")
     elif why := failure or release.shortfall:
+        # One more try, since whatever was deployed is unprotected until the hub has heard of it.
+        recorded = recorded or _publish(replace(release.manifest, kind=Kind.PENDING), profile)
         state = "stays pending" if recorded else "is not recorded"
         _tell(f"The manifest {state}, and nothing is dropped: {why}.")
     else:
-        _publish(release.declared, Kind.COMPLETED, request.ttl, profile)
+        _publish(replace(release.manifest, replace=request.replace), profile)
     return status
 
 
@@ -114,29 +122,56 @@ def _app_id_in(tags: dict[str, str]) -> set[str]:
     return {tags[APP_ID_TAG]} if tags.get(APP_ID_TAG) else set()
 
 
-def _prepare(out: Path, app_id: str, arguments: CdkArguments, request: Request) -> _Release | None:
+def _prepare(
+    whole: Assembly, app_id: str, arguments: CdkArguments, request: Request, source: Source
+) -> _Release | None:
     stage = request.stage
-    try:
-        assembly = read_assembly(out)
-        # The Stage first: settling merges the stacks of the same name that other Stages have.
-        located = with_environments(assembly.only(stage), arguments)
-    except NotFoundError:
-        raise
-    except JanitorError as error:
-        warn(f"deploying without publishing: {error}")
+    # The Stage first: settling merges the stacks of the same name that other Stages have.
+    located = _locate(whole.only(stage), arguments)
+    if not located.stacks:
         return None
-    manifest = located.manifest(app_id, stage=stage, deployment=request.deployment)
+    whole = replace(whole, doubt=whole.doubt or located.doubt)
+    manifest = manifest_of(located, whole, app_id, stage, request.deployment, source)
     warn_about_other_apps(located, app_id)
-    shortfall = arguments.unfinished or _left_out(assembly, arguments, stage)
-    return _Release(Declaration(manifest, assembly.outside(stage)), shortfall)
+    doubt = whole.doubt and str(whole.doubt)
+    shortfall = doubt or arguments.unfinished or _left_out(whole, arguments, stage)
+    return _Release(replace(manifest, ttl=request.ttl), shortfall)
+
+
+def _other_stages(
+    whole: Assembly, app_id: str, arguments: CdkArguments, stage: str | None, source: Source
+) -> Iterator[Manifest]:
+    """What the selector takes beyond --stage is protected too, each Stage under its own name."""
+    extra = _taken(whole, arguments) - {stack.target for stack in whole.only(stage).stacks}
+    if not (stage and extra):
+        return
+    warn(f"this also deploys stacks outside {stage}: {listed(sorted(t.name for t in extra))}")
+    depth, stages = stage.count("/") + 1, defaultdict(list)
+    for stack in whole.stacks:
+        stages["/".join(stack.stage.split("/")[:depth])].append(stack)
+    for name, stacks in sorted(stages.items()):
+        if extra.isdisjoint(stack.target for stack in stacks):
+            continue
+        if (located := _locate(Assembly(tuple(stacks)), arguments)).stacks:
+            yield manifest_of(located, whole, app_id, None, name or DEFAULT_DEPLOYMENT, source)
+
+
+def _locate(assembly: Assembly, arguments: CdkArguments) -> Assembly:
+    try:
+        return with_environments(assembly, arguments)
+    except JanitorError as error:  # CDK can still deploy the stacks that name their environment.
+        warn(f"stacks with no env are not published: {error}")
+        return replace(assembly.located(), doubt=BadInputError("some stacks have no env"))
+
+
+def _taken(assembly: Assembly, arguments: CdkArguments) -> set[Target]:
+    return selected(assembly, arguments.patterns, exclusively=arguments.is_on("exclusively"))
 
 
 def _left_out(assembly: Assembly, arguments: CdkArguments, stage: str | None) -> str | None:
     patterns, exclusively = arguments.patterns, arguments.is_on("exclusively")
-    taken = selected(assembly, patterns, exclusively=exclusively)
+    taken = _taken(assembly, arguments)
     wanted = {stack.target for stack in assembly.only(stage).stacks}
-    if extra := sorted(target.name for target in taken - wanted):
-        warn(f"this deploys stacks outside {stage}, which it does not declare: {listed(extra)}")
     everything = f"{stage}/**" if stage else "**"
     if missed := sorted(target.name for target in wanted - taken):
         hint = "" if stage else " (--all skips Stages), or use --stage"
@@ -148,13 +183,13 @@ def _left_out(assembly: Assembly, arguments: CdkArguments, stage: str | None) ->
     return None
 
 
-def _publish(declared: Declaration, kind: Kind, ttl: timedelta | None, profile: str | None) -> bool:
+def _publish(manifest: Manifest, profile: str | None) -> bool:
     # The API wants whoever deploys; the table is in the hub, where CDK's profile may not lead.
     profiles = [profile] if Settings.from_environment().url else dict.fromkeys([None, profile])
-    source, errors = provenance(Path()), []
+    errors = []
     for candidate in profiles:
         try:
-            receipt = declared.publish(open_hub(candidate), kind=kind, ttl=ttl, **source)
+            receipt = open_hub(candidate).publish(manifest)
         except JanitorError as error:
             errors.append(error)
             continue
@@ -163,7 +198,7 @@ def _publish(declared: Declaration, kind: Kind, ttl: timedelta | None, profile: 
         if receipt.deleting:
             warn(too_late(receipt))
         return True
-    warn(f"the janitor did not record the {kind} manifest: {errors[0]}")
+    warn(f"the janitor did not record the {manifest.kind} manifest: {errors[0]}")
     return False
 
 

@@ -4,7 +4,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ..aws.gateway import BotoGateway
 from ..errors import AwsError
@@ -15,7 +14,6 @@ from ..model.text import count, listed
 from ..store.dynamo import NoTableError
 from .as_json import Json, gap_json, key_json, resource_json
 from .connect import open_hub
-from .manifests import Declaration
 from .show import show_gaps
 from .terminal import print_table, say
 from .verbosity import start_logs
@@ -24,13 +22,7 @@ from .verbosity import start_logs
 _MARKDOWN_ROWS = 50
 
 
-def compare(declared: Declaration, *, no_hub: bool) -> Preview:
-    preview = _preview(declared.manifest, no_hub=no_hub)
-    orphans = (orphan for orphan in preview.orphans if not declared.elsewhere.holds(orphan.key))
-    return replace(preview, orphans=tuple(orphans))
-
-
-def _preview(manifest: Manifest, *, no_hub: bool) -> Preview:
+def compare(manifest: Manifest, *, no_hub: bool) -> Preview:
     start_logs()
     gateway = BotoGateway()
     if not no_hub:

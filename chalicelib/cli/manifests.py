@@ -1,44 +1,21 @@
 """From an assembly on disk and a command's options to a manifest."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..assembly import Assembly, AssemblyStack, Target, read_assembly
+from ..assembly import Assembly, AssemblyStack, read_assembly, read_partly
 from ..assembly.project import cdk_settings, stored_app_id
-from ..model.manifest import DeclaredStack, Manifest
-from ..model.stack import APP_ID_TAG
+from ..model.manifest import Kind, Manifest
+from ..model.stack import APP_ID_TAG, Target
 from ..model.text import count, listed
-from ..model.views import Receipt
 from .cdk_arguments import CdkArguments
+from .source import Source, source_of
 from .terminal import warn
 
-if TYPE_CHECKING:
-    from ..jobs.hub import Hub
 
-
-@dataclass(frozen=True)
-class Declaration:
-    manifest: Manifest
-    # With --stage, the stacks of the app's other Stages. The app still wants them.
-    elsewhere: Assembly
-
-    def publish(self, hub: "Hub", **changes: Any) -> Receipt:
-        stacks = (*self.manifest.stacks, *self._moved_out(hub))
-        return hub.publish(replace(self.manifest, stacks=stacks, **changes))
-
-    def _moved_out(self, hub: "Hub") -> list[DeclaredStack]:
-        """A stack that moved to another Stage stays ours until another deployment declares it."""
-        if not self.elsewhere.stacks:
-            return []
-        declares = {v.deployment: v.declares for v in hub.deployments(self.manifest.app_id)}
-        ours = set(declares.pop(self.manifest.deployment, ()))
-        leaving = ours.difference(self.manifest.keys, *declares.values())
-        return [DeclaredStack(key) for key in sorted(leaving) if self.elsewhere.holds(key)]
-
-
-def load_declaration(
+def load_manifest(
     cdk_out: Path,
     app: str | None,
     deployment: str | None,
@@ -46,17 +23,40 @@ def load_declaration(
     account: str | None,
     region: str | None,
     *,
+    commit: str | None = None,
+    kind: Kind = Kind.COMPLETED,
     check_tags: bool = True,
-) -> Declaration:
-    whole = read_assembly(cdk_out)
-    assembly = whole.only(stage)
+) -> Manifest:
+    # A pending manifest only protects, so part of a list is better than none.
+    whole = (read_partly if kind is Kind.PENDING else read_assembly)(cdk_out, stage)
+    if whole.doubt:
+        if not whole.stacks:
+            raise whole.doubt
+        warn(f"this protects only the stacks that can be read: {whole.doubt}")
+    assembly, project = whole.only(stage), cdk_out.resolve().parent
     app_id = app_id_of(assembly, cdk_out, app)
-    cdk = CdkArguments((), os.environ, cdk_settings(cdk_out.resolve().parent))
+    cdk = CdkArguments((), os.environ, cdk_settings(project))
     located = with_environments(assembly, cdk, account, region)
-    manifest = located.manifest(app_id, stage=stage, deployment=deployment)
+    manifest = manifest_of(located, whole, app_id, stage, deployment, source_of(project, commit))
     if check_tags:
         warn_about_tags(assembly, app_id)
-    return Declaration(manifest, whole.outside(stage))
+    return replace(manifest, kind=kind)
+
+
+def manifest_of(
+    located: Assembly,
+    whole: Assembly,
+    app_id: str,
+    stage: str | None,
+    deployment: str | None,
+    source: Source,
+) -> Manifest:
+    """Located holds the stacks to declare, with their environments settled."""
+    manifest = located.manifest(app_id, stage=stage, deployment=deployment)
+    # A list that may be short would look like another copy's, beside its commit's whole list.
+    if whole.doubt:
+        source = source | {"commit": None, "uncommitted": False}
+    return replace(manifest, in_other_stages=whole.outside(stage), **source)
 
 
 def app_id_of(assembly: Assembly, cdk_out: Path, given: str | None) -> str:

@@ -7,7 +7,7 @@ import typer
 
 from ..errors import BadInputError, JanitorError
 from .options import AsJson
-from .publishing import Account, AppId, CdkOut, Deployment, Region, Stage, Ttl
+from .publishing import Account, AppId, CdkOut, Deployment, Region, Replace, Stage, Ttl
 
 
 def init(
@@ -47,6 +47,7 @@ def deploy(
     deployment: Deployment = None,
     stage: Stage = None,
     ttl: Ttl = None,
+    replace: Replace = False,
     cdk: Annotated[
         str | None,
         typer.Option(metavar="COMMAND", help="How to run CDK. Default: the project's, or PATH's."),
@@ -60,7 +61,7 @@ def deploy(
     from .cdk_program import CdkProgram
     from .deploying import Request, run_deploy
 
-    request = Request(app, deployment, stage, None if ttl is None else parse_duration(ttl))
+    request = Request(app, deployment, stage, None if ttl is None else parse_duration(ttl), replace)
     raise typer.Exit(run_deploy(CdkProgram.find(cdk), cdk_args or [], request))
 
 
@@ -85,15 +86,15 @@ def diff(
     """Show which stacks an assembly would orphan. Also shows what deleting them destroys."""
     from ..model.text import count, listed
     from .diffing import compare, preview_json, preview_markdown, show_preview
-    from .manifests import load_declaration
+    from .manifests import load_manifest
     from .terminal import print_json, say
 
     if markdown and as_json:
         raise BadInputError("choose one of --markdown and --json")
-    declared = load_declaration(cdk_out, app, deployment, stage, account, region, check_tags=False)
-    preview = compare(declared, no_hub=no_hub)
+    manifest = load_manifest(cdk_out, app, deployment, stage, account, region, check_tags=False)
+    preview = compare(manifest, no_hub=no_hub)
     if as_json:
-        print_json(preview_json(preview, declared.manifest))
+        print_json(preview_json(preview, manifest))
     elif markdown:
         say("\n".join(preview_markdown(preview)))
     else:

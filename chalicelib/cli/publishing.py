@@ -15,7 +15,7 @@ AppId = Annotated[
 ]
 Deployment = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="This copy of the app. Default: the Stage, or 'default'."),
+    typer.Option(metavar="NAME", help="The deployment's name. Default: the Stage, or 'default'."),
 ]
 Stage = Annotated[str | None, typer.Option(metavar="NAME", help="Only this Stage's stacks.")]
 Account = Annotated[str | None, typer.Option(metavar="ID", help="For stacks with no env.account.")]
@@ -23,6 +23,10 @@ Region = Annotated[str | None, typer.Option(metavar="NAME", help="For stacks wit
 Ttl = Annotated[
     str | None,
     typer.Option(metavar="TIME", help="Retire it after this long with no publish, such as 14d."),
+]
+Replace = Annotated[
+    bool,
+    typer.Option("--replace", help="This list replaces every copy that your role has published."),
 ]
 
 
@@ -40,7 +44,7 @@ def manifest(
     from .manifests import app_id_of, stack_json, warn_about_tags
     from .terminal import print_json, print_table, say
 
-    assembly = read_assembly(cdk_out).only(stage)
+    assembly = read_assembly(cdk_out, stage).only(stage)
     app_id = app_id_of(assembly, cdk_out, app)
     stacks = assembly.resolved(account, region).stacks
     warn_about_tags(assembly, app_id)
@@ -72,28 +76,33 @@ def publish(
     delete_first: Annotated[
         bool, typer.Option("--delete-first", help="Before a deploy: drop the old stacks now.")
     ] = False,
+    replace: Replace = False,
     ttl: Ttl = None,
     account: Account = None,
     region: Region = None,
     commit: Annotated[
-        str | None, typer.Option(metavar="SHA", help="Default: from the CI system or git.")
+        str | None, typer.Option(metavar="SHA", help="Default: from git or the CI system.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Record the stacks that an app declares. Run it once the whole deploy has succeeded."""
+    import dataclasses
+
     from ..model.duration import parse_duration
     from ..model.manifest import Kind
     from .connect import open_hub
-    from .manifests import load_declaration
-    from .provenance import provenance
+    from .manifests import load_manifest
     from .receipts import show_receipt, too_late
 
-    if pending and delete_first:
-        raise BadInputError("--pending drops nothing and --delete-first drops at once: choose one")
+    if pending and (delete_first or replace):
+        other = "--delete-first drops at once" if delete_first else "--replace confirms a drop"
+        raise BadInputError(f"--pending drops nothing and {other}: choose one")
     kind = Kind.PENDING if pending else Kind.DELETE_FIRST if delete_first else Kind.COMPLETED
     lifetime = None if ttl is None else parse_duration(ttl)
-    declared = load_declaration(cdk_out, app, deployment, stage, account, region)
-    receipt = declared.publish(open_hub(), kind=kind, ttl=lifetime, **provenance(cdk_out, commit))
+    listed = load_manifest(
+        cdk_out, app, deployment, stage, account, region, commit=commit, kind=kind
+    )
+    receipt = open_hub().publish(dataclasses.replace(listed, ttl=lifetime, replace=replace))
     show_receipt(receipt, as_json=as_json)
     if receipt.deleting:
         raise JanitorError(too_late(receipt))

@@ -1,13 +1,16 @@
 """Telling a publisher what its manifest did."""
 
+import shlex
 from collections.abc import Iterator
 
 from ..model.manifest import Kind
 from ..model.stack import key_of
 from ..model.text import count, listed, moment
 from ..model.views import Receipt
-from .as_json import Json, key_json, publication_json, time_json
+from .as_json import Json, copy_json, key_json, publication_json, time_json
 from .terminal import print_json, say
+
+_MOST_COPIES = 5
 
 
 def show_receipt(receipt: Receipt, *, as_json: bool) -> None:
@@ -20,7 +23,7 @@ def show_receipt(receipt: Receipt, *, as_json: bool) -> None:
 def receipt_lines(receipt: Receipt) -> Iterator[str]:
     publication, name = receipt.publication, f"{receipt.app_id}/{receipt.deployment}"
     if publication.kind.retires:
-        yield f"Retired {name}."
+        yield f"Retired {f'copy {publication.copy} of ' if publication.copy else ''}{name}."
     else:
         yield f"Published {name} as {publication.kind}: {count(publication.stack_count, 'stack')}."
     if receipt.added:
@@ -29,18 +32,47 @@ def receipt_lines(receipt: Receipt) -> Iterator[str]:
         yield f"Released from their cases: {listed(map(key_of, receipt.released), 10)}."
     if receipt.late:
         yield "A deploy that began later has already completed, so this one only protects."
+    if publication.kind is not Kind.PENDING:
+        yield from _drops(receipt)
+        yield from _kept_copies(receipt)
+    if receipt.expires_at:
+        yield f"Unless it publishes again, it retires on {moment(receipt.expires_at)}."
+
+
+def _drops(receipt: Receipt) -> Iterator[str]:
     if receipt.dropped:
         yield f"Dropped {count(len(receipt.dropped), 'stack')}:"
         yield from (f"  {key}" for key in receipt.dropped)
-    elif publication.kind is not Kind.PENDING:
+    else:
         yield "Dropped nothing."
     if receipt.mass_drop:
+        yield f"That is {receipt.mass_drop} (mass-drop)."
+    if receipt.may_be_a_copy:
         yield (
-            f"That is {receipt.mass_drop} (mass-drop). If this is another copy of the app, publish "
-            "the first one again, and give each its own --deployment."
+            "This may be a rename or another copy of the app, so a person decides (contested). "
+            "For a copy, deploy the first one again, and both stay. For a rename, use --replace."
         )
-    if receipt.expires_at:
-        yield f"Unless it publishes again, it retires on {moment(receipt.expires_at)}."
+
+
+def _kept_copies(receipt: Receipt) -> Iterator[str]:
+    kept = sorted(receipt.kept, key=lambda copy: not copy.quiet)
+    for copy in kept[:_MOST_COPIES]:
+        owner = "" if copy.owner == receipt.publication.publisher else f" by {copy.owner}"
+        when = "quiet since" if copy.quiet else "published"
+        yield (
+            f"Kept another copy of the app (copy {copy.number}{owner}, {when} "
+            f"{moment(copy.published_at)}), with {listed(copy.stacks)}."
+        )
+    if rest := len(kept[_MOST_COPIES:]):
+        yield f"Kept {rest:,} more, which `cdk-janitor deployments` lists."
+    if kept:
+        number = kept[0].number if kept[0].quiet or len(kept) == 1 else "NUMBER"
+        yield f"If a copy has ended: {retire_command(receipt.app_id, receipt.deployment, number)}"
+
+
+def retire_command(app_id: str, deployment: str, copy: int | str) -> str:
+    words = ["--app", app_id, "--deployment", deployment, "--copy", str(copy)]
+    return shlex.join(["cdk-janitor", "retire", *words])
 
 
 def too_late(receipt: Receipt) -> str:
@@ -60,6 +92,8 @@ def _receipt_json(receipt: Receipt) -> Json:
         "released": receipt.released,
         "deleting": receipt.deleting,
         "mass_drop": receipt.mass_drop,
+        "may_be_a_copy": receipt.may_be_a_copy,
+        "kept": [copy_json(copy) for copy in receipt.kept],
         "late": receipt.late,
         "expires_at": time_json(receipt.expires_at),
     }

@@ -12,7 +12,7 @@ from ..handlers import wire
 from ..jobs.views import in_listing_order
 from ..model.case import Case
 from ..model.manifest import Manifest
-from ..model.views import CaseList, DeploymentView, Receipt
+from ..model.views import CaseList, DeploymentView, Outlook, Receipt
 
 T = TypeVar("T")
 
@@ -22,7 +22,10 @@ class RemoteHub:
         self._http = http
 
     def publish(self, manifest: Manifest) -> Receipt:
-        return self._post(Receipt, "/manifests", manifest)
+        return self._post(Receipt, "/manifests", manifest, repeatable=True)
+
+    def outlook(self, manifest: Manifest) -> Outlook:
+        return self._post(Outlook, "/outlook", manifest, repeatable=True)
 
     def deployments(self, app_id: str | None = None) -> tuple[DeploymentView, ...]:
         views = (v for page in self._pages("/deployments", app=app_id) for v in page.deployments)
@@ -52,11 +55,11 @@ class RemoteHub:
         given = {name: value for name, value in query.items() if value}
         return self._read(kind, *self._http.send("GET", path, given))
 
-    def _post(self, kind: type[T], path: str, request: object) -> T:
-        body = wire.encode(request)
+    def _post(self, kind: type[T], path: str, request: object, *, repeatable: bool = False) -> T:
+        body = wire.encode_request(request)
         if len(body) > wire.MAX_REQUEST_BYTES:
             raise BadInputError(wire.TOO_LARGE)
-        return self._read(kind, *self._http.send("POST", path, {}, body))
+        return self._read(kind, *self._http.send("POST", path, {}, body, repeatable=repeatable))
 
     def _read(self, kind: type[T], status: int, body: bytes) -> T:
         if status == HTTPStatus.OK:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..errors import BadInputError
-from .options import AsJson
+from .options import AsJson, OneCopy
 
 
 def retire(
@@ -18,6 +18,7 @@ def retire(
     deployment: Annotated[
         str | None, typer.Option(metavar="NAME", help="The deployment to end.")
     ] = None,
+    copy: OneCopy = None,
     stack: Annotated[
         list[str] | None, typer.Option(metavar="ID...", help="Undeclared stacks to make orphans.")
     ] = None,
@@ -29,27 +30,34 @@ def retire(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """End a deployment, or make orphans of undeclared stacks."""
-    if (stack or stack_file) and app is None and deployment is None:
+    """End a deployment or one copy of it, or make orphans of undeclared stacks."""
+    if (stack or stack_file) and app is None and deployment is None and copy is None:
         _retire_stacks([*(stack or ()), *(more or ())], stack_file, all_rows, as_json)
-    elif deployment is not None and not (stack or stack_file or more or all_rows):
-        _retire_deployment(app, deployment, as_json)
+    elif (deployment is not None or copy) and not (stack or stack_file or more or all_rows):
+        _retire_deployment(app, deployment, copy, as_json)
     else:
-        raise BadInputError("give --app and --deployment, or else --stack or --stack-file")
+        raise BadInputError(
+            "give --app and --deployment or --copy, or else --stack or --stack-file"
+        )
 
 
-def _retire_deployment(app: str | None, deployment: str, as_json: bool) -> None:
+def _retire_deployment(
+    app: str | None, deployment: str | None, copy: int | None, as_json: bool
+) -> None:
     from ..assembly.project import stored_app_id
-    from ..model.manifest import Kind, Manifest
+    from ..model.manifest import DEFAULT_DEPLOYMENT, Kind, Manifest
     from .connect import open_hub
-    from .provenance import provenance
     from .receipts import show_receipt
+    from .source import source_of
 
     if (app_id := stored_app_id(Path()) if app is None else app) is None:
         raise BadInputError("there is no app id in ./cdk.json: name the app with --app")
     # Elsewhere, the working directory's commit need have nothing to do with the app.
-    source = provenance(None if app else Path())
-    end = Manifest(app_id=app_id, deployment=deployment, stacks=(), kind=Kind.RETIREMENT, **source)
+    source = source_of(None if app else Path())
+    name = DEFAULT_DEPLOYMENT if deployment is None else deployment
+    end = Manifest(
+        app_id=app_id, deployment=name, stacks=(), kind=Kind.RETIREMENT, copy=copy, **source
+    )
     show_receipt(open_hub().publish(end), as_json=as_json)
 
 

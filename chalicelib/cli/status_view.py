@@ -43,6 +43,10 @@ def status_json(status: Status) -> Json:
         "stacks": health.stacks,
         "gaps": [gap_json(gap) for gap in health.gaps],
         "deployments": status.deployments,
+        "quiet": [
+            {"app_id": ledger.app_id, "deployment": ledger.deployment, "copy": copy.number}
+            for ledger, copy in status.quiet
+        ],
         "cases": Counter(case.state for case in health.cases),
         "deleting": [case.stack_id for case in health.cases_in(State.DELETING)],
         "failed": [case.stack_id for case in health.cases_in(State.FAILED)],
@@ -71,6 +75,7 @@ def _facts(status: Status, health: Health, now: datetime) -> Iterator[tuple[str,
         age = format_duration(now - health.oldest_scan)
         yield "Coverage", f"{read}, {count(health.stacks, 'stack')}; the oldest scan is {age} old"
     yield "Deployments", f"{status.deployments:,}"
+    yield "Gone quiet", listed(status.quiet)
     states = Counter(case.state for case in health.cases)
     yield "Open cases", ", ".join(f"{states[s]:,} {s}" for s in State if states[s]) or "none"
     yield "Deleting", listed(case.key for case in health.cases_in(State.DELETING)) or "nothing"

@@ -62,14 +62,15 @@ class Declarations:
     def __init__(self, account: str, ledgers: Iterable[Ledger]) -> None:
         self.ledgers = tuple(ledgers)
         self._claims: dict[StackKey, list[tuple[Ledger, Claim]]] = defaultdict(list)
-        self._completed: dict[tuple[str, str], list[Ledger]] = defaultdict(list)
+        # By app and region, when the deploys began whose completed manifests name stacks there.
+        self._began: dict[tuple[str, str], list[datetime]] = defaultdict(list)
         for ledger in self.ledgers:
             for claim in ledger.claims:
                 if claim.stack.key.account == account:
                     self._claims[claim.stack.key].append((ledger, claim))
-            completed = ledger.current.keys if ledger.current else ()
-            for region in {key.region for key in completed if key.account == account}:
-                self._completed[ledger.app_id, region].append(ledger)
+            for completed in filter(None, (copy.current for copy in ledger.copies)):
+                for region in {key.region for key in completed.keys if key.account == account}:
+                    self._began[ledger.app_id, region].append(completed.publication.began_at)
 
     def classify(self, stack: Stack, picked: Decision | None = None) -> Standing:
         if not stack.is_root:
@@ -105,8 +106,7 @@ class Declarations:
         return self._undeclared(stack, was_declared=bool(dropped_by))
 
     def _undeclared(self, stack: Stack, *, was_declared: bool) -> Standing:
-        neighbours = self._completed.get((stack.app_id or "", stack.region), ())
-        began = [ledger.current.publication.began_at for ledger in neighbours if ledger.current]
+        began = self._began.get((stack.app_id or "", stack.region))
         if began and stack.changed < max(began) and not was_declared:
             reason = f"it is tagged as {stack.app_id}'s, and no manifest has named it"
             return Standing(Status.ORPHANED, reason, stack.app_id)

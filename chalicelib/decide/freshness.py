@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from ..model.organization import Account, Coverage, GapKind, Roster
 from ..model.policy import Policy
+from ..model.reference import INDEX_VERSION
 
 READ_WITHIN = timedelta(minutes=30)
 
@@ -20,6 +21,8 @@ def wanted_accounts(roster: Roster, policy: Policy) -> list[Account]:
 def last_read(coverage: Coverage | None, policy: Policy) -> datetime | None:
     """When a wanted account's last read or try began, unless it passed over what is wanted now."""
     if coverage is None or any(g.kind in (GapKind.LEFT_OUT, GapKind.CLOSED) for g in coverage.gaps):
+        return None
+    if coverage.index_version < INDEX_VERSION:  # It left out kinds of reference that count now.
         return None
     only = set(coverage.only_regions)
     is_wide_enough = not only or (policy.regions and only.issuperset(policy.regions))

@@ -1,54 +1,87 @@
 """How a published manifest changes what its deployment declares."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from ..model.ledger import Claim, Drop, Edition, Ledger
+from ..errors import ForbiddenError, NotFoundError
+from ..model.ledger import Claim, Copy, Drop, Edition, Ledger
 from ..model.manifest import Kind, Manifest, Publication
 from ..model.organization import AccountScan
 from ..model.stack import StackKey
 from ..model.text import listed
+from .copies import continued, returning, swapped_out, with_evidence
+from .editions import began_at, merged, with_edition
 
 _RECENT_KEPT = 20
-_STARTS_KEPT = 200
-_LATE_FOR_AT_MOST = timedelta(days=1)
+_FORMER_KEPT = 20
 _REMEMBER_VANISHED_FOR = timedelta(days=30)
 
 
 def record(
-    ledger: Ledger, manifest: Manifest, publisher: str, publication_id: str, now: datetime
+    ledger: Ledger,
+    manifest: Manifest,
+    publisher: str,
+    publication_id: str,
+    now: datetime,
+    *,
+    owner_only: bool = True,
 ) -> Ledger:
+    """A manifest changes only its publisher's copies. Without owner_only, a retirement ends any."""
     if ledger.recent:
         # Publishers' clocks differ, and the order of their writes is the truth.
         now = max(now, ledger.last_published.published_at + timedelta(microseconds=1))
-    digest = manifest.digest
     publication = Publication(
         id=publication_id,
         kind=manifest.kind,
-        digest=digest,
+        digest=manifest.digest,
         stack_count=len(manifest.stacks),
         publisher=publisher,
-        began_at=_began_at(ledger, manifest.kind, digest, now),
+        began_at=now,
         published_at=now,
         commit=manifest.commit,
+        uncommitted=manifest.uncommitted,
         ci_url=manifest.ci_url,
+        copy=manifest.copy,
     )
-    current, others = _editions(ledger, Edition(publication, tuple(sorted(manifest.keys))))
-    declared = {key for edition in (current, *others) if edition for key in edition.keys}
-    dropped = ledger.declared - declared
-    drops = dict(ledger.drops)
-    if dropped:
-        drops[publication.id] = _drop(ledger, manifest, publication, dropped)
-    after = replace(
-        ledger,
-        current=current,
-        others=others,
-        starts=_starts(ledger, publication),
-        recent=(*ledger.recent[1 - _RECENT_KEPT :], publication),
-        ttl=_ttl(ledger, manifest, publication),
+    if manifest.kind.retires:
+        ending = chosen_copies(ledger, manifest.copy, publisher if owner_only else None)
+        return _retire(ledger, ending, manifest, publication)
+    ledger, copy = _copy_for(ledger, manifest, publisher)
+    began = began_at(copy, (c for c in ledger.copies if c.owner == publisher), manifest, now)
+    return _declare(ledger, copy, manifest, replace(publication, began_at=began, copy=copy.number))
+
+
+def chosen_copies(ledger: Ledger, number: int | None, owner: str | None) -> list[Copy]:
+    """The copy of that number or else all, as far as they belong to the owner, if one is given."""
+    copies = [copy for copy in ledger.copies if number in (None, copy.number)]
+    if not copies:
+        raise NotFoundError(
+            f"{ledger.name} has no copy {number}: see `cdk-janitor deployments --app APP`"
+        )
+    if own := [copy for copy in copies if owner in (None, copy.owner)]:
+        return own
+    what = ledger.name if number is None else f"copy {number} of {ledger.name}"
+    raise ForbiddenError(
+        f"{what} belongs to {listed(sorted({copy.owner for copy in copies}))}, not to {owner}: "
+        "ask that role or an operator"
     )
-    return _with_claims(after, _claims(ledger, manifest, dropped, publication.id), drops)
+
+
+def transferred(ledger: Ledger, number: int | None, new_owner: str) -> Ledger:
+    """With one copy, or else all of the owner's, given to another role."""
+    chosen = chosen_copies(ledger, number, None)
+    given = [replace(c, owner=new_owner) for c in chosen if number or c.owner == ledger.owner]
+    numbers = {copy.number for copy in given}
+    rest = [copy for copy in ledger.copies if copy.number not in numbers]
+    # The new owner may have begun to publish already. That list is the same copy's next version.
+    for begun in [copy for copy in rest if copy.owner == new_owner and copy.declared]:
+        alike = [c for c in given if c.declared <= begun.declared or begun.declared <= c.declared]
+        if len(alike) == 1:
+            given[given.index(alike[0])] = merged([alike[0], begun])
+            rest.remove(begun)
+    owner = ledger.owner if number else new_owner
+    return _with_copies(replace(ledger, owner=owner), [*given, *rest])
 
 
 def forget_vanished(ledger: Ledger, scan: AccountScan, now: datetime) -> Ledger:
@@ -66,68 +99,142 @@ def forget_vanished(ledger: Ledger, scan: AccountScan, now: datetime) -> Ledger:
         return key.account == scan.account.id and key.region in scan.regions and key not in live
 
     kept = [c for c in ledger.claims if not (c.drop_id in old and vanished(c.stack.key))]
-    return _with_claims(ledger, kept, ledger.drops)
+    return _with_claims(ledger if kept else replace(ledger, former=()), kept, ledger.drops)
 
 
-def _began_at(ledger: Ledger, kind: Kind, digest: str, now: datetime) -> datetime:
-    if kind is not Kind.COMPLETED:
-        return now
-    # Content that keeps arriving late is no straggler: it is a revert published without --pending.
-    late_since = _late_since(ledger, digest)
-    if late_since and now - late_since > _LATE_FOR_AT_MOST:
-        return now
-    return ledger.starts.get(digest, now)
+def _copy_for(ledger: Ledger, manifest: Manifest, publisher: str) -> tuple[Ledger, Copy]:
+    """The copy that the manifest goes to, and the ledger without that copy."""
+    own = [copy for copy in ledger.copies if copy.owner == publisher]
+    live = [copy for copy in own if copy.declared]
+    # A retired copy is taken up again, since it knows which deploys began before it ended.
+    if own and (manifest.replace or not live):
+        others = tuple(e for e in ledger.former if e.publication.publisher != publisher)
+        return _without(replace(ledger, former=others), own), merged(own)
+    copy = continued(live, manifest)
+    former = returning(ledger, manifest, publisher, copy)
+    if copy and not former:
+        return _without(ledger, [copy]), copy
+    copy = Copy(number=ledger.copies_made + 1, owner=publisher)
+    ledger = replace(ledger, copies_made=copy.number)
+    return _revive(ledger, copy, former) if former else (ledger, copy)
 
 
-def _ttl(ledger: Ledger, manifest: Manifest, publication: Publication) -> timedelta | None:
-    """A pending publish renews a ttl. A completed one without --ttl ends it."""
-    if manifest.kind is Kind.PENDING:
-        return manifest.ttl or ledger.ttl
-    newer = ledger.current if _is_late(ledger, publication) else None
-    # A late manifest drops nothing, so it may not bring back a ttl that a newer deploy has ended.
-    return None if newer and newer.keys and not ledger.ttl else manifest.ttl
+def _revive(ledger: Ledger, copy: Copy, former: Edition) -> tuple[Ledger, Copy]:
+    """What looked like a rename was another copy, so its drop is undone."""
+    undone = {
+        claim.stack.key
+        for claim in ledger.claims
+        if claim.drop_id and ledger.drops[claim.drop_id].may_be_a_copy
+    }.intersection(former.keys)
+    claims = (replace(c, drop_id=None) if c.stack.key in undone else c for c in ledger.claims)
+    ledger = _with_claims(ledger, claims, ledger.drops)
+    names = tuple(key for key in former.keys if key in ledger.declared) if undone else ()
+    return (
+        replace(ledger, former=tuple(e for e in ledger.former if e is not former)),
+        replace(copy, current=Edition(former.publication, names) if names else None),
+    )
 
 
-def _is_late(ledger: Ledger, publication: Publication) -> bool:
-    return ledger.current is not None and publication.began_at < ledger.current.publication.began_at
+def _declare(ledger: Ledger, before: Copy, manifest: Manifest, publication: Publication) -> Ledger:
+    siblings = {key for c in ledger.copies if c.owner == before.owner for key in c.declared}
+    after = with_evidence(before, with_edition(before, manifest, publication), manifest, siblings)
+    lost = before.declared - after.declared - siblings
+    swapped = [e for e in swapped_out(before, after, manifest) if not lost.isdisjoint(e.keys)]
+    if manifest.replace:
+        ledger, swapped = _confirmed(ledger, publication.publisher), []
+    elsewhere = {key for copy in ledger.copies for key in copy.declared}
+    dropped = frozenset(lost - elsewhere)
+    # Against the last completed manifest, so that this deploy's own --pending hides nothing.
+    completed = frozenset(before.current.keys if before.current else ())
+    drop = Drop(
+        publication,
+        added=tuple(sorted(manifest.keys - completed)),
+        mass=_mass(completed | dropped, dropped),
+        # With --delete-first the publisher has called it a replacement, and a person is asked.
+        may_be_a_copy=bool(swapped) and manifest.kind is not Kind.DELETE_FIRST,
+    )
+    ledger = _with_claims(ledger, _claims(ledger, manifest, after, elsewhere), ledger.drops)
+    return _settled(ledger, [*ledger.copies, after], swapped, drop)
 
 
-def _late_since(ledger: Ledger, digest: str) -> datetime | None:
-    return next((e.late_since for e in ledger.others if e.publication.digest == digest), None)
+def _retire(
+    ledger: Ledger, ending: Sequence[Copy], manifest: Manifest, publication: Publication
+) -> Ledger:
+    ended = [replace(with_edition(c, manifest, publication), commits={}) for c in ending]
+    former = [max(c.in_force, key=_published_at) for c in ending if c.declared]
+    copies = [*_without(ledger, ending).copies, *ended]
+    if manifest.copy is None:
+        ledger = _confirmed(ledger, publication.publisher)
+    return _settled(ledger, copies, former, Drop(publication))
 
 
-def _starts(ledger: Ledger, publication: Publication) -> Mapping[str, datetime]:
-    starts = dict(ledger.starts)
-    if publication.kind in (Kind.PENDING, Kind.DELETE_FIRST) or publication.digest in starts:
-        starts[publication.digest] = publication.began_at
-    return dict(sorted(starts.items(), key=lambda start: start[1])[-_STARTS_KEPT:])
+def _confirmed(ledger: Ledger, publisher: str) -> Ledger:
+    """The publisher wants none of its earlier lists, whether or not they were other copies."""
+    return replace(
+        ledger,
+        drops={
+            i: replace(drop, may_be_a_copy=False)
+            if drop.publication.publisher == publisher
+            else drop
+            for i, drop in ledger.drops.items()
+        },
+    )
 
 
-def _editions(ledger: Ledger, new: Edition) -> tuple[Edition | None, tuple[Edition, ...]]:
-    publication, current = new.publication, ledger.current
-    others = [e for e in ledger.others if e.publication.digest != publication.digest]
-    if publication.kind is Kind.PENDING:
-        return current, (*others, new)
-    if _is_late(ledger, publication):
-        # This deploy finished last, so its stacks may well be the ones that are running.
-        late_since = _late_since(ledger, publication.digest) or publication.published_at
-        return current, (*others, replace(new, late_since=late_since))
-    return new, tuple(e for e in others if e.publication.published_at > publication.began_at)
+def _settled(
+    ledger: Ledger, copies: Sequence[Copy], former: Sequence[Edition], drop: Drop
+) -> Ledger:
+    """With these copies, and with every name dropped that none of them declares any more."""
+    publication = drop.publication
+    declared = {key for copy in copies for key in copy.declared}
+    claims = (
+        claim
+        if claim.drop_id or claim.stack.key in declared
+        else replace(claim, drop_id=publication.id)
+        for claim in ledger.claims
+    )
+    newest = {
+        (edition.publication.publisher, edition.keys): edition
+        for edition in sorted((*ledger.former, *former), key=_published_at)
+    }
+    after = replace(
+        _with_copies(ledger, copies),
+        former=tuple(sorted(newest.values(), key=_published_at)[-_FORMER_KEPT:]),
+        recent=(*ledger.recent[1 - _RECENT_KEPT :], publication),
+    )
+    return _with_claims(after, claims, {**ledger.drops, publication.id: drop})
 
 
 def _claims(
-    ledger: Ledger, manifest: Manifest, dropped: Collection[StackKey], drop_id: str
+    ledger: Ledger, manifest: Manifest, copy: Copy, elsewhere: set[StackKey]
 ) -> Iterable[Claim]:
     claims = {claim.stack.key: claim for claim in ledger.claims}
     for stack in manifest.stacks:
         before = claims.get(stack.key, Claim(stack))
         earlier_drop_at = before.earlier_drop_at
-        if before.drop_id:
-            earlier_drop_at = ledger.drops[before.drop_id].publication.published_at
-        claims[stack.key] = Claim(stack, earlier_drop_at=earlier_drop_at)
-    for key in dropped:
-        claims[key] = replace(claims[key], drop_id=drop_id)
+        dropping = ledger.drops[before.drop_id].publication if before.drop_id else None
+        # Declared again by another copy, it is explained: the two no longer drop each other.
+        if dropping and dropping.copy in (None, copy.number):
+            earlier_drop_at = dropping.published_at
+        # One copy cannot withdraw the protection that another has asked for.
+        shared = stack.key in elsewhere and before.stack.termination_protection
+        described = replace(stack, termination_protection=True) if shared else stack
+        claims[stack.key] = Claim(described, earlier_drop_at=earlier_drop_at)
     return claims.values()
+
+
+def _without(ledger: Ledger, copies: Iterable[Copy]) -> Ledger:
+    numbers = {copy.number for copy in copies}
+    return replace(ledger, copies=tuple(c for c in ledger.copies if c.number not in numbers))
+
+
+def _with_copies(ledger: Ledger, copies: Sequence[Copy]) -> Ledger:
+    """A role keeps a retired copy only while it has no live one. The owner has a live one."""
+    live = [copy for copy in sorted(copies, key=lambda copy: copy.number) if copy.declared]
+    owners = [copy.owner for copy in live]
+    retired = [copy for copy in copies if copy.owner not in owners]
+    owner = ledger.owner if ledger.owner in owners or not owners else owners[0]
+    return replace(ledger, owner=owner, copies=(*live, *retired))
 
 
 def _with_claims(ledger: Ledger, claims: Iterable[Claim], drops: Mapping[str, Drop]) -> Ledger:
@@ -136,19 +243,12 @@ def _with_claims(ledger: Ledger, claims: Iterable[Claim], drops: Mapping[str, Dr
     return replace(ledger, claims=claims, drops={i: d for i, d in drops.items() if i in used})
 
 
-def _drop(
-    ledger: Ledger, manifest: Manifest, publication: Publication, dropped: frozenset[StackKey]
-) -> Drop:
-    if manifest.kind.retires:
-        return Drop(publication)
-    # Against the last completed manifest, so that this deploy's own --pending hides nothing.
-    completed = frozenset(ledger.current.keys if ledger.current else ())
-    added = tuple(sorted(manifest.keys - completed))
-    return Drop(publication, added, _mass(completed | dropped, dropped))
-
-
 def _mass(had: frozenset[StackKey], dropped: frozenset[StackKey]) -> str | None:
     if 2 * len(dropped) > len(had):
         return f"{len(dropped):,} of the deployment's {len(had):,} stacks"
     emptied = {key.place for key in dropped} - {key.place for key in had - dropped}
     return f"all that the deployment had in {listed(sorted(emptied))}" if emptied else None
+
+
+def _published_at(edition: Edition) -> datetime:
+    return edition.publication.published_at

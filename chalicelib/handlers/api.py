@@ -7,6 +7,7 @@ from http import HTTPStatus
 import structlog
 from chalice.app import Request, Response
 
+from ..aws.signed_http import REQUEST_KEY
 from ..errors import AwsError, BadInputError, ForbiddenError, JanitorError
 from ..jobs.home import home_of
 from ..jobs.hub import TableHub
@@ -14,7 +15,7 @@ from ..model.case import Case
 from ..model.home import Home
 from ..model.manifest import Kind, Manifest, check_label
 from ..model.text import listed
-from ..model.views import Receipt
+from ..model.views import Outlook, Receipt
 from ..settings import Settings
 from .invocation import begin_invocation
 from .queues import enqueue, scans_of
@@ -49,16 +50,24 @@ def _signed(caller: str | None) -> str:
 
 
 def _publish(hub: TableHub, request: Request) -> Receipt:
-    _query(request)
-    manifest = decode_request(Manifest, request.raw_body)
-    if manifest.kind is Kind.EXPIRY:
-        raise BadInputError("only a ttl that runs out makes an expiry: send a retirement")
-    receipt = hub.publish(manifest)
+    receipt = hub.publish(_manifest(request), request.headers.get(REQUEST_KEY))
     try:
         enqueue(hub.janitor.cloud, scans_of(receipt.dropped, hub.janitor.run_id))
     except AwsError as error:  # The manifest is recorded, and the next sweep will see its drops.
         log.warning("scan_not_queued", error=str(error))
     return receipt
+
+
+def _outlook(hub: TableHub, request: Request) -> Outlook:
+    return hub.outlook(_manifest(request))
+
+
+def _manifest(request: Request) -> Manifest:
+    _query(request)
+    manifest = decode_request(Manifest, request.raw_body)
+    if manifest.kind is Kind.EXPIRY:
+        raise BadInputError("only a ttl that runs out makes an expiry: send a retirement")
+    return manifest
 
 
 def _keep(hub: TableHub, request: Request) -> Case:
@@ -113,6 +122,7 @@ def _stack(stack: str) -> str:
 
 _ROUTES: dict[str, Callable[[TableHub, Request], object]] = {
     "/manifests": _publish,
+    "/outlook": _outlook,
     "/keeps": _keep,
     "/deployments": _deployments,
     "/cases": _cases,

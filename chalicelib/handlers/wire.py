@@ -69,6 +69,11 @@ def encode(value: object) -> bytes:
     return _adapter(type(value)).dump_json(value)
 
 
+def encode_request(value: object) -> bytes:
+    """Without defaults, so that a hub refuses only a request that uses what it does not know."""
+    return _adapter(type(value)).dump_json(value, exclude_defaults=True)
+
+
 def decode_request(kind: type[T], body: bytes | str) -> T:
     """Strictly: to ignore a misspelt "kind" would make a pending manifest a completed one."""
     if len(body) > MAX_REQUEST_BYTES:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from ..model.case import Case
 from ..model.manifest import Manifest
-from ..model.views import CaseList, DeploymentView, Receipt
+from ..model.views import CaseList, DeploymentView, Outlook, Receipt
 from . import decisions, views
 from .janitor import Janitor
 from .publish import publish
@@ -15,6 +15,9 @@ from .publish import publish
 class Hub(Protocol):
     def publish(self, manifest: Manifest) -> Receipt:
         """Retiring a deployment is publishing a manifest of that kind."""
+
+    def outlook(self, manifest: Manifest) -> Outlook:
+        """What publishing it would do. Nothing is recorded."""
 
     def deployments(self, app_id: str | None = None) -> tuple[DeploymentView, ...]: ...
 
@@ -31,8 +34,14 @@ class TableHub:
     # The ARN of someone calling through the API. With None, the caller is an operator: ourselves.
     api_caller: str | None = None
 
-    def publish(self, manifest: Manifest) -> Receipt:
-        return publish(self.janitor, manifest, self._caller, owner_only=self.api_caller is not None)
+    def publish(self, manifest: Manifest, request_key: str | None = None) -> Receipt:
+        by_api = self.api_caller is not None
+        return publish(
+            self.janitor, manifest, self._caller, owner_only=by_api, request_key=request_key
+        )
+
+    def outlook(self, manifest: Manifest) -> Outlook:
+        return views.outlook(self.janitor, manifest, self._caller)
 
     def deployments(self, app_id: str | None = None) -> tuple[DeploymentView, ...]:
         return views.list_deployments(self.janitor, app_id)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from ..aws.cloud import Cloud, enabled_regions
 from ..aws.gateway import Gateway
+from ..decide.editions import moved_out
 from ..decide.platform import platform_kind
 from ..errors import AwsError, JanitorError
 from ..model.finding import Code
@@ -46,16 +47,14 @@ class Preview:
 
 
 def preview_with_hub(hub: Hub, gateway: Gateway, manifest: Manifest) -> Preview:
-    """Compare with what the manifest's deployment declares now."""
-    declares = {view.deployment: view.declares for view in hub.deployments(manifest.app_id)}
-    ours = declares.pop(manifest.deployment, None)
-    if ours is None:
-        others = f"; choose among {listed(sorted(declares))} with --deployment" if declares else ""
+    """Compare with the copy that the manifest would continue."""
+    outlook = hub.outlook(manifest)
+    if (instead := outlook.instead) is not None:
+        others = f"; choose among {listed(instead)} with --deployment" if instead else ""
         name = f"{manifest.app_id}/{manifest.deployment}"
         never = f"{name} has never published{others}"
-        return Preview("hub", (), notes=(never,), blind_to=(name,) if declares else ())
-    wanted = manifest.keys.union(*declares.values())
-    dropped = sorted(set(ours) - wanted)
+        return Preview("hub", (), notes=(never,), blind_to=(name,) if instead else ())
+    wanted, dropped = manifest.keys, outlook.dropped
     sight = _Sight(gateway)
     seen = sight.listings({key.place for key in dropped})
 
@@ -69,7 +68,9 @@ def preview_with_hub(hub: Hub, gateway: Gateway, manifest: Manifest) -> Preview:
         leaves = stack.app_id in (None, manifest.app_id) and _is_unwanted(stack, wanted)
         return sight.forecast(stack, listing) if leaves else None
 
-    return Preview("hub", tuple(filter(None, in_parallel(judge, dropped, _AT_ONCE))))
+    orphans = tuple(filter(None, in_parallel(judge, dropped, _AT_ONCE)))
+    kept = (f"copy {copy.number} keeps {listed(copy.stacks)}" for copy in outlook.kept)
+    return Preview("hub", orphans, notes=tuple(kept))
 
 
 def preview_live(gateway: Gateway, manifest: Manifest) -> Preview:
@@ -92,7 +93,8 @@ def preview_live(gateway: Gateway, manifest: Manifest) -> Preview:
             gaps.append(listing)
         else:
             read.add(place)
-            tagged = (stack for stack in listing if stack.app_id == manifest.app_id)
+            moved = moved_out((stack.key for stack in listing), manifest)
+            tagged = (s for s in listing if s.app_id == manifest.app_id and s.key not in moved)
             candidates += [(stack, listing) for stack in tagged if _is_unwanted(stack, wanted)]
     orphans = in_parallel(lambda candidate: sight.forecast(*candidate), candidates, _AT_ONCE)
     note = (

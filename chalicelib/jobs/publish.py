@@ -1,22 +1,35 @@
 """Recording manifests."""
 
 from collections.abc import Iterable
+from collections.abc import Set as AbstractSet
 from contextlib import suppress
 from dataclasses import replace
 
-from ..decide.ledger import record
+from ..decide.editions import moved_out
+from ..decide.ledger import record, transferred
 from ..decide.lifecycle import close
-from ..errors import ConflictError, ForbiddenError, NotFoundError
+from ..decide.receipts import receipt_of
+from ..errors import ConflictError, NotFoundError
 from ..model.case import Case, State
 from ..model.controls import AuditEntry
 from ..model.identity import as_owner, role_of
 from ..model.ledger import Ledger
 from ..model.manifest import Kind, Manifest, PublishedManifest
+from ..model.reference import digest
+from ..model.stack import StackKey, Target
 from ..model.text import count, listed
 from ..model.views import Receipt
 from ..store.audit import audited
 from ..store.cases import open_cases
-from ..store.ledgers import DEPLOYMENT, load_ledger, load_ledgers, save_ledger, save_publication
+from ..store.ledgers import (
+    DEPLOYMENT,
+    all_ledgers,
+    load_ledger,
+    load_ledgers,
+    load_manifest,
+    save_ledger,
+    save_publication,
+)
 from ..store.retry import retrying
 from .casework import amend
 from .janitor import Janitor, new_id
@@ -26,98 +39,135 @@ _ACCOUNTS_WORTH_A_QUERY_EACH = 5
 _AT_ONCE = 8
 
 
-def publish(janitor: Janitor, manifest: Manifest, caller: str, *, owner_only: bool) -> Receipt:
-    """Caller is an ARN. Through the API, only a deployment's owner may change it."""
-    publisher = role_of(caller)
+def publish(
+    janitor: Janitor,
+    manifest: Manifest,
+    caller: str,
+    *,
+    owner_only: bool,
+    request_key: str | None = None,
+) -> Receipt:
+    """Caller is an ARN. With owner_only, as through the API, it may retire only its own copies.
 
-    def attempt() -> Receipt:
+    A manifest that is sent again under the same request key is recorded once.
+    """
+    publisher = role_of(caller)
+    named = request_key and digest(request_key, publisher, manifest.kind, manifest.digest)
+    publication_id = named or new_id()
+
+    def attempt() -> tuple[Ledger, Receipt]:
         ledger = load_ledger(janitor.table, manifest.app_id, manifest.deployment)
         if ledger is None and manifest.kind.retires:
             raise _unknown(manifest.app_id, manifest.deployment)
-        if ledger and owner_only and ledger.owner != publisher:
-            raise ForbiddenError(
-                f"{ledger.name} belongs to {ledger.owner}, not to {publisher}: use another "
-                "--deployment, or ask an operator for `cdk-janitor deployments --transfer`"
-            )
+        if named and ledger and (earlier := load_manifest(janitor.table, ledger, named)):
+            return ledger, receipt_of(ledger, ledger, manifest, earlier.publication)
         new = Ledger(app_id=manifest.app_id, deployment=manifest.deployment, owner=publisher)
-        return _record(janitor, ledger or new, manifest, publisher, caller)
+        before, now = ledger or new, janitor.now()
+        said = _without_adopted(janitor, before, manifest)
+        after = record(before, said, publisher, publication_id, now, owner_only=owner_only)
+        return after, _save(janitor, before, after, manifest, caller)
 
-    receipt = retrying(attempt)
+    ledger, receipt = retrying(attempt)
     # From here on no deletion of a named stack can begin, so these states tell the whole truth.
-    named = _release(janitor, manifest, caller)
+    cases = _release(janitor, ledger.name, manifest.keys & ledger.declared, caller)
     return replace(
         receipt,
-        released=tuple(c.stack_id for c in named if c.state is State.RELEASED),
-        deleting=tuple(c.stack_id for c in named if c.state in (State.DELETING, State.DELETED)),
+        released=tuple(c.stack_id for c in cases if c.state is State.RELEASED),
+        deleting=tuple(c.stack_id for c in cases if c.state in (State.DELETING, State.DELETED)),
     )
 
 
 def expire_deployments(janitor: Janitor) -> list[Receipt]:
-    """Retire the deployments whose ttl has run out."""
-    now = janitor.now()
-    due = [key for key in janitor.table.due(now) if key.partition == DEPLOYMENT]
+    """Retire the copies whose ttl has run out."""
+    due = [key for key in janitor.table.due(janitor.now()) if key.partition == DEPLOYMENT]
     receipts = []
     for ledger in load_ledgers(janitor.table, due):
-        if ledger.expires_at and ledger.expires_at <= now:
-            end = Manifest(
-                app_id=ledger.app_id, deployment=ledger.deployment, stacks=(), kind=Kind.EXPIRY
-            )
-            # Whoever last published let the ttl stand, so the drop is theirs.
-            publisher = ledger.last_published.publisher
-            with suppress(ConflictError):  # It was renewed, or the next run will expire it.
-                receipts.append(_record(janitor, ledger, end, publisher, publisher))
+        latest: Ledger | None = ledger
+        with suppress(ConflictError):  # It was renewed, or the next run will expire it.
+            while latest and (receipt := _expire_a_copy(janitor, latest)):
+                receipts.append(receipt)
+                more = len(latest.live_copies) > 1
+                latest = (
+                    load_ledger(janitor.table, ledger.app_id, ledger.deployment) if more else None
+                )
     return receipts
 
 
-def transfer(janitor: Janitor, app_id: str, deployment: str, owner: str, by: str) -> str:
-    """Give a deployment to another role, and return that role as publishes will name it."""
+def transfer(
+    janitor: Janitor, app_id: str, deployment: str, owner: str, by: str, copy: int | None = None
+) -> str:
+    """Give a deployment or one copy to another role, and return the role as publishes name it."""
     new_owner = as_owner(owner)
 
     def attempt() -> None:
         ledger = load_ledger(janitor.table, app_id, deployment)
         if ledger is None:
             raise _unknown(app_id, deployment)
-        detail = f"{ledger.name} from {ledger.owner} to {new_owner}"
+        after = transferred(ledger, copy, new_owner)
+        what = f"copy {copy} of {ledger.name}" if copy else f"{ledger.name} from {ledger.owner}"
+        detail = f"{what} to {new_owner}"
         entry = AuditEntry(
             at=janitor.now(), action="transferred", actor=by, detail=detail, app_id=app_id
         )
-        save_ledger(janitor.table, ledger, replace(ledger, owner=new_owner), [audited(entry)])
+        save_ledger(janitor.table, ledger, after, [audited(entry)])
 
     retrying(attempt)
     return new_owner
 
 
-def _record(
-    janitor: Janitor, before: Ledger, manifest: Manifest, publisher: str, actor: str
+def _without_adopted(janitor: Janitor, ledger: Ledger, manifest: Manifest) -> Manifest:
+    """A stack that moved to another Stage stays here until another deployment declares it."""
+    if not (moved := moved_out(ledger.declared, manifest)):
+        return manifest
+    others = (
+        o.declared for o in all_ledgers(janitor.table, ledger.app_id) if o.name != ledger.name
+    )
+    return replace(manifest, in_other_stages=tuple(Target(*k) for k in moved.difference(*others)))
+
+
+def _expire_a_copy(janitor: Janitor, ledger: Ledger) -> Receipt | None:
+    now = janitor.now()
+    copy = next((c for c in ledger.copies if c.expires_at and c.expires_at <= now), None)
+    if copy is None:
+        return None
+    end = Manifest(
+        app_id=ledger.app_id,
+        deployment=ledger.deployment,
+        stacks=(),
+        kind=Kind.EXPIRY,
+        copy=copy.number,
+    )
+    # Whoever last published let the ttl stand, so the drop is theirs.
+    publisher = copy.last_published.publisher
+    after = record(ledger, end, publisher, new_id(), now, owner_only=False)
+    return _save(janitor, ledger, after, end, publisher)
+
+
+def _save(
+    janitor: Janitor, before: Ledger, after: Ledger, manifest: Manifest, actor: str
 ) -> Receipt:
-    after = record(before, manifest, publisher, new_id(), janitor.now())
     publication = after.last_published
-    dropped = tuple(sorted(before.declared - after.declared))
+    receipt = receipt_of(before, after, manifest, publication)
+    which = f" for copy {publication.copy}" if publication.copy and after.copies_made > 1 else ""
+    which += ", replacing its publisher's copies" if manifest.replace else ""
     entry = AuditEntry(
         at=publication.published_at,
         action="retired" if manifest.kind.retires else "published",
         actor=actor,
         app_id=manifest.app_id,
         detail=f"{after.name}: {manifest.kind} manifest {publication.id} of "
-        f"{count(len(manifest.stacks), 'stack')}; dropped {listed(dropped, most=20) or 'nothing'}",
+        f"{count(len(manifest.stacks), 'stack')}{which}; "
+        f"dropped {listed(receipt.dropped, most=20) or 'nothing'}",
     )
     published = PublishedManifest(publication=publication, stacks=manifest.stacks)
     save_publication(janitor.table, before, after, published, [audited(entry)])
-    return Receipt(
-        app_id=after.app_id,
-        deployment=after.deployment,
-        publication=publication,
-        declared=len(after.declared),
-        added=tuple(sorted(after.declared - before.declared)),
-        dropped=dropped,
-        mass_drop=after.drops[publication.id].mass if dropped else None,
-        late=any(e.late_since and e.publication is publication for e in after.others),
-        expires_at=after.expires_at,
-    )
+    return receipt
 
 
-def _release(janitor: Janitor, manifest: Manifest, caller: str) -> list[Case]:
-    keys, why = manifest.keys, f"{manifest.app_id}/{manifest.deployment} declares it"
+def _release(
+    janitor: Janitor, deployment: str, keys: AbstractSet[StackKey], caller: str
+) -> list[Case]:
+    why = f"{deployment} declares it"
 
     def release(case: Case) -> Case:
         if case.state is State.DELETING or case.state.is_closed:

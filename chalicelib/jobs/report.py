@@ -9,7 +9,7 @@ from functools import cached_property
 from ..decide.waiting import settle
 from ..model.case import Case, State
 from ..model.controls import Pause
-from ..model.ledger import Ledger
+from ..model.ledger import Ledger, QuietCopy, quiet_among
 from ..model.organization import Account, Coverage, Roster, UnclaimedStack
 from ..store.cases import closed_cases, open_cases
 from ..store.controls import load_brakes, load_controls
@@ -39,8 +39,8 @@ class Snapshot:
         return tuple(case for case in self.closed if case.state is State.DELETED)
 
     @cached_property
-    def silent(self) -> tuple[Ledger, ...]:
-        return tuple(ledger for ledger in self.ledgers if ledger.is_silent(self.now))
+    def silent(self) -> tuple[QuietCopy, ...]:
+        return quiet_among(self.ledgers, self.now)
 
     def account_name(self, account: str) -> str:
         return self.accounts[account].name if account in self.accounts else ""

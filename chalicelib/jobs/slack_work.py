@@ -14,6 +14,7 @@ from ..decide.reminders import WEEK, digest_is_due
 from ..errors import ConflictError
 from ..model.cards import Desk
 from ..model.case import State
+from ..model.ledger import quiet_among
 from ..model.policy import Policy
 from ..model.stack import key_of
 from ..model.text import count, listed, moment
@@ -200,7 +201,7 @@ def _week(janitor: Janitor, since: datetime, now: datetime) -> Week:
         deleted=[key_of(e.stack_id) for e in trail if e.stack_id and e.action == State.DELETED],
         open_cases=open_cases(janitor.table),
         gaps=list_gaps(janitor),
-        silent=[ledger for ledger in all_ledgers(janitor.table) if ledger.is_silent(now)],
+        silent=quiet_among(all_ledgers(janitor.table), now),
     )
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from ..decide.findings.sight import SEEN_WITHIN
 from ..model.case import Action, State
+from ..model.ledger import QuietCopy, quiet_among
 from ..model.suspension import Journal
 from ..model.text import count, listed
 from ..store.dynamo import NoTableError
@@ -21,6 +22,7 @@ class Status:
     # None while there is no table.
     health: Health | None
     deployments: int = 0
+    quiet: tuple[QuietCopy, ...] = ()
     suspensions: tuple[Journal, ...] = ()
     slack_problems: tuple[str, ...] = ()
     next_step: str | None
@@ -37,10 +39,12 @@ def read_status(janitor: Janitor) -> Status:
             "`cdk-janitor create-table`)."
         )
         return Status(health=None, next_step=step)
-    deployments, slack = len(all_ledgers(janitor.table)), tuple(slack_problems(janitor))
+    ledgers = all_ledgers(janitor.table)
+    deployments, slack = len(ledgers), tuple(slack_problems(janitor))
     return Status(
         health=health,
         deployments=deployments,
+        quiet=quiet_among(ledgers, janitor.now()),
         suspensions=tuple(load_journals(janitor.table)),
         slack_problems=slack,
         next_step=next(_missing_steps(health, deployments, slack, janitor.now()), None),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from ..decide.classify import Declarations
 from ..model.organization import Account, AccountScan, Coverage, Gap, GapKind
 from ..model.policy import Policy
-from ..model.reference import AccountIndex
+from ..model.reference import INDEX_VERSION, AccountIndex
 from ..store.coverage import save_coverage
 from ..store.ledgers import forget_publishes, ledgers_of_account, unread_publishes
 from .index import load_index, update_index
@@ -64,6 +64,7 @@ def survey_account(janitor: Janitor, account: Account, policy: Policy) -> Survey
         gaps=survey.gaps,
         resume_at=None if survey.index.complete else janitor.now(),
         only_regions=tuple(policy.regions or ()),
+        index_version=INDEX_VERSION,
     )
     save_coverage(janitor.table, coverage)
     if survey.index.complete:

@@ -3,19 +3,21 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
+from ..decide.receipts import copy_views, rehearsed
 from ..decide.waiting import settle
 from ..errors import BadInputError, NotFoundError
 from ..model.case import Case, State
-from ..model.manifest import Kind
+from ..model.identity import role_of
+from ..model.manifest import Kind, Manifest
 from ..model.organization import Gap, GapKind
 from ..model.stack import key_of
 from ..model.text import listed
-from ..model.views import CaseList, DeploymentView
+from ..model.views import CaseList, DeploymentView, Outlook
 from ..store.audit import load_audit
 from ..store.cases import closed_cases, load_case, load_cases, open_cases
 from ..store.controls import load_brakes
 from ..store.coverage import load_coverage, load_roster
-from ..store.ledgers import all_ledgers
+from ..store.ledgers import all_ledgers, ledgers_of_account, load_ledger
 from .janitor import Janitor
 
 RECENTLY = timedelta(days=1)
@@ -62,13 +64,32 @@ def list_deployments(janitor: Janitor, app_id: str | None = None) -> tuple[Deplo
             deployment=ledger.deployment,
             owner=ledger.owner,
             declared=len(ledger.declared),
-            pending=sum(e.publication.kind is Kind.PENDING for e in ledger.others),
+            pending=sum(
+                e.publication.kind is Kind.PENDING for c in ledger.copies for e in c.others
+            ),
             silent=ledger.is_silent(janitor.now()),
             expires_at=ledger.expires_at,
             history=ledger.recent[::-1] if app_id else ledger.recent[-1:],
             declares=tuple(sorted(ledger.declared)) if app_id else (),
+            copies=copy_views(ledger, janitor.now(), ledger.declared if app_id else frozenset()),
         )
         for ledger in all_ledgers(janitor.table, app_id)
+    )
+
+
+def outlook(janitor: Janitor, manifest: Manifest, caller: str) -> Outlook:
+    table = janitor.table
+    ledger = load_ledger(table, manifest.app_id, manifest.deployment)
+    if ledger is None:
+        return Outlook(
+            instead=tuple(each.deployment for each in all_ledgers(table, manifest.app_id))
+        )
+    receipt = rehearsed(ledger, manifest, role_of(caller), janitor.now())
+    accounts = sorted({key.account for key in receipt.dropped})
+    neighbours = (other for account in accounts for other in ledgers_of_account(table, account))
+    declared = (other.declared for other in neighbours if other.name != ledger.name)
+    return Outlook(
+        dropped=tuple(sorted(set(receipt.dropped).difference(*declared))), kept=receipt.kept
     )
 
 

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
+from functools import cached_property
 
 from ..errors import BadInputError
-from .stack import ACCOUNT_PATTERN, REGION_PATTERN, STACK_NAME_PATTERN, StackKey
+from .stack import ACCOUNT_PATTERN, REGION_PATTERN, STACK_NAME_PATTERN, StackKey, Target
 from .stored import Stored
 
 DEFAULT_DEPLOYMENT = "default"
@@ -53,22 +54,41 @@ class Manifest:
     kind: Kind = Kind.COMPLETED
     ttl: timedelta | None = None
     commit: str | None = None
+    # The working tree differed from the commit, which then says nothing about this list.
+    uncommitted: bool = False
     ci_url: str | None = None
+    # It takes the place of every copy that its publisher has under this deployment name.
+    replace: bool = False
+    # For a retirement: the one copy to end.
+    copy: int | None = None
+    # With --stage, the rest of the app. A stack that moved there is not dropped here.
+    in_other_stages: tuple[Target, ...] = ()
 
     def __post_init__(self) -> None:
         check_label("app id", self.app_id)
         check_label("deployment name", self.deployment)
         _check_stacks(self.stacks, self.kind)
+        if len(self.in_other_stages) > MAX_STACKS:
+            raise BadInputError(f"the other Stages may hold at most {MAX_STACKS:,} stacks")
+        if self.replace and self.kind not in (Kind.COMPLETED, Kind.DELETE_FIRST):
+            raise BadInputError(f"a {self.kind} manifest replaces nothing: leave out `replace`")
+        if self.copy is not None and not self.kind.retires:
+            raise BadInputError("only a retirement names a copy: the hub tells which one goes on")
         if self.ttl is not None and not timedelta(0) < self.ttl <= timedelta(days=3650):
             raise BadInputError("a ttl must be more than zero and at most ten years")
         if len(self.commit or "") > 100 or len(self.ci_url or "") > 1000:
             raise BadInputError("a commit is at most 100 characters, and a CI link at most 1,000")
 
-    @property
+    @cached_property
     def keys(self) -> frozenset[StackKey]:
         return frozenset(stack.key for stack in self.stacks)
 
     @property
+    def exact_commit(self) -> str | None:
+        """The commit, if the list was made from it and from nothing else."""
+        return None if self.uncommitted else self.commit
+
+    @cached_property
     def digest(self) -> str:
         """Equal for manifests with the same content, which pairs a publish with its --pending."""
         content = sorted(
@@ -90,7 +110,10 @@ class Publication:
     began_at: datetime
     published_at: datetime
     commit: str | None = None
+    uncommitted: bool = False
     ci_url: str | None = None
+    # The copy that it went to. None for a retirement of them all, and in format 1.
+    copy: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -102,6 +102,8 @@ class Coverage(Stored):
     resume_at: datetime | None = None
     # The regions to which the policy confined the scan, if it did.
     only_regions: tuple[str, ...] = ()
+    # That of the code which indexed the account. Rows without one are of the first.
+    index_version: int = 1
 
 
 @dataclass(frozen=True, slots=True)

@@ -44,6 +44,28 @@ class StackKey(NamedTuple):
         return f"{self.name} ({self.place})"
 
 
+class Target(NamedTuple):
+    """Where a stack goes. None is a part that the app leaves to whoever deploys it."""
+
+    account: str | None
+    region: str | None
+    name: str
+
+    def filled(self, account: str | None, region: str | None) -> "Target":
+        return Target(self.account or account, self.region or region, self.name)
+
+    def key(self) -> StackKey:
+        if self.account is None or self.region is None:
+            part = "account" if self.account is None else "region"
+            raise BadInputError(f"the app gives {self.name} no {part}: name one with --{part}")
+        return StackKey(self.account, self.region, self.name)
+
+
+def targets_for(key: StackKey) -> set[Target]:
+    """Every way in which an app can have written where this stack goes."""
+    return {Target(a, r, key.name) for a in (key.account, None) for r in (key.region, None)}
+
+
 def key_of(stack_id: str) -> StackKey:
     parts = STACK_ID.fullmatch(stack_id)
     if parts is None:

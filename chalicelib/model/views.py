@@ -10,6 +10,18 @@ from .stack import StackKey
 
 
 @dataclass(frozen=True, kw_only=True)
+class CopyView:
+    number: int
+    owner: str
+    published_at: datetime
+    quiet: bool
+    expires_at: datetime | None
+    declared: int
+    # Those of its stacks that the answer is about.
+    stacks: tuple[StackKey, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Receipt:
     """What a publish did."""
 
@@ -20,6 +32,9 @@ class Receipt:
     added: tuple[StackKey, ...] = ()
     dropped: tuple[StackKey, ...] = ()
     mass_drop: str | None = None
+    may_be_a_copy: bool = False
+    # The deployment's other copies, each with the stacks that it keeps and this manifest lacks.
+    kept: tuple[CopyView, ...] = ()
     # A deploy that began later had already completed, so this one only protects what it names.
     late: bool = False
     expires_at: datetime | None = None
@@ -40,6 +55,18 @@ class DeploymentView:
     # Newest first. These two are given in full only when one app is asked about.
     history: tuple[Publication, ...]
     declares: tuple[StackKey, ...] = ()
+    copies: tuple[CopyView, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outlook:
+    """What a publish would do."""
+
+    # The names that no deployment of any app would declare any more.
+    dropped: tuple[StackKey, ...] = ()
+    kept: tuple[CopyView, ...] = ()
+    # The deployments that the app has, given when the manifest's own has never published.
+    instead: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from ..jobs.report import Snapshot
 from ..model.case import Case
 from ..model.duration import format_duration
 from ..model.finding import Code
-from ..model.ledger import SILENT_AFTER
 from ..model.text import count, listed, moment
 from .coverage import BLIND, AccountRow
 from .needs import Need, OpenCase, loses_data
@@ -72,8 +71,8 @@ def _upkeep(snapshot: Snapshot, rows: Sequence[AccountRow]) -> Iterator[Task]:
         title = f"{count(len(blind), 'account')} not fully seen"
         yield Task("blocked", title, f"{names}. Orphans there may be missing.", "coverage")
     if silent := snapshot.silent:
-        title = f"{count(len(silent), 'deployment')} silent for over {SILENT_AFTER.days} days"
-        names = listed((ledger.name for ledger in silent), most=3)
+        title = f"{count(len(silent), 'deployment')} gone silent"
+        names = listed(silent, most=3)
         yield Task("no_rule", title, f"{names}. Retire any that has ended.", "silent")
 
 

@@ -13,7 +13,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from ..jobs.report import Snapshot
 from ..model.duration import format_duration
-from ..model.ledger import SILENT_AFTER
+from ..model.ledger import QUIET_AFTER, SILENT_AFTER
 from ..model.printable import printable
 from ..model.stack import key_of
 from ..model.text import count, listed, moment
@@ -66,6 +66,7 @@ def _environment(snapshot: Snapshot) -> Environment:
         "snapshot": snapshot,
         "box_width": BOX_WIDTH,
         "box_height": BOX_HEIGHT,
+        "quiet_after": QUIET_AFTER,
         "silent_after": SILENT_AFTER,
     }
     environment.filters |= {

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ..model.case import Case, State
-from ..model.ledger import Ledger
+from ..model.ledger import QuietCopy
 from ..model.organization import Gap
 from ..model.stack import StackKey
 from ..model.text import moment
@@ -21,7 +21,7 @@ class Week:
     deleted: Sequence[StackKey]
     open_cases: Sequence[Case]
     gaps: Sequence[Gap]
-    silent: Sequence[Ledger]
+    silent: Sequence[QuietCopy]
 
 
 def digest_message(week: Week) -> Message:
@@ -34,8 +34,8 @@ def digest_message(week: Week) -> Message:
         "Failed": [str(case.key) for case in failed],
         "Gaps": [f"{gap.where}: {gap.reason}" for gap in week.gaps],
         "Silent apps": [
-            f"{ledger.name}: last published {moment(ledger.last_published.published_at)}"
-            for ledger in week.silent
+            f"{quiet}: last published {moment(quiet.copy.last_published.published_at)}"
+            for quiet in week.silent
         ],
     }
     counts = ", ".join(f"{heading.lower()} {len(lines):,}" for heading, lines in parts.items())

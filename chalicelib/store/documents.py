@@ -1,11 +1,12 @@
 """Typed values in table rows, as compressed JSON."""
 
+import json
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter
 
@@ -13,13 +14,16 @@ from ..model.stored import Stored
 from .table import ANY, LAST, Key, Put, Row, Table
 
 T = TypeVar("T", bound=Stored)
+Migration = Callable[[dict[str, Any]], dict[str, Any]]
 
 
 class Documents(Generic[T]):
     """Reads values of one type, and builds the writes that store them."""
 
-    def __init__(self, kind: type[T]) -> None:
+    def __init__(self, kind: type[T], migrations: Mapping[int, Migration] | None = None) -> None:
+        """Each migration is filed under the format that it leads to."""
         self._kind = kind
+        self._migrations = sorted((migrations or {}).items())
 
     @cached_property
     def _adapter(self) -> TypeAdapter[T]:
@@ -27,7 +31,11 @@ class Documents(Generic[T]):
         return TypeAdapter(self._kind)
 
     def decode(self, row: Row) -> T:
-        return replace(self._adapter.validate_json(zlib.decompress(row.body)), etag=row.etag)
+        body = zlib.decompress(row.body)
+        for leads_to, migrate in self._migrations:
+            if row.format < leads_to:
+                body = json.dumps(migrate(json.loads(body))).encode()
+        return replace(self._adapter.validate_json(body), etag=row.etag)
 
     def get(self, table: Table, key: Key) -> T | None:
         return next(iter(self.get_many(table, [key])), None)

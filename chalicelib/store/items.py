@@ -39,6 +39,7 @@ def row_in(item: Item) -> Row:
         body=item.get("body", {}).get("B", b""),
         count=int(item.get("count", {}).get("N", 0)),
         due=datetime.fromisoformat(item["due"]["S"]) if "due" in item else None,
+        format=stored_format,
     )
 
 

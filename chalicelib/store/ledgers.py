@@ -9,6 +9,7 @@ from ..errors import ConflictError
 from ..model.ledger import Ledger
 from ..model.manifest import PublishedManifest
 from .documents import Documents
+from .migrations import ledger_with_copies
 from .table import ANY, LAST, Check, Delete, Key, Put, Row, Table, Write, commit_in_batches
 
 DEPLOYMENT = "DEPLOYMENT"
@@ -16,7 +17,7 @@ DEPLOYMENT = "DEPLOYMENT"
 _LAST_PUBLISH = Key("PUBLISH", "last")
 # Marks an account until it is next read. Each deployment has its own, so that none contend.
 _PUBLISHED_TO = "PUBLISHED_TO"
-_LEDGERS = Documents(Ledger)
+_LEDGERS = Documents(Ledger, {2: ledger_with_copies})
 _MANIFESTS = Documents(PublishedManifest)
 _in_use: WeakValueDictionary[Row, Ledger] = WeakValueDictionary()
 

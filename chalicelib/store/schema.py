@@ -3,7 +3,7 @@
 from typing import Any
 
 # Every item carries it. Raise it, with a migration, when older code could misread an item.
-FORMAT = 1
+FORMAT = 2
 DUE_INDEX = "due"
 
 TABLE_DEFINITION: dict[str, Any] = {

@@ -6,6 +6,8 @@ from datetime import datetime
 from enum import Enum
 from typing import NamedTuple, Protocol
 
+from .schema import FORMAT
+
 MAX_WRITES_PER_COMMIT = 100
 LAST = "\U0010ffff"  # sorts after every real key
 
@@ -22,6 +24,7 @@ class Row:
     body: bytes = b""
     count: int = 0
     due: datetime | None = None
+    format: int = FORMAT
 
 
 class Anything(Enum):

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from chalicelib.assembly import Assembly, AssemblyStack, Target, read_assembly
+from chalicelib.assembly import Assembly, AssemblyStack, read_assembly
 from chalicelib.errors import BadInputError
 from chalicelib.model.manifest import DeclaredStack
-from chalicelib.model.stack import StackKey
+from chalicelib.model.stack import StackKey, Target
 
 A, B = "111111111111", "222222222222"
 

@@ -155,7 +155,7 @@ def test_a_name_that_is_declared_again_remembers_its_earlier_drop():
 
 
 def test_a_publish_that_is_repeated_is_not_late():
-    assert ledger_after("pending: A", "A", "A").others == ()
+    assert ledger_after("pending: A", "A", "A").copies[0].others == ()
 
 
 def test_content_is_late_since_it_first_arrived_late():
@@ -166,7 +166,7 @@ def test_content_is_late_since_it_first_arrived_late():
 
 def test_it_is_the_oldest_starts_that_are_forgotten():
     ledger = ledger_after(*(f"pending: S{number}" for number in range(220)))
-    assert sorted(ledger.starts.values()) == [minute(number) for number in range(20, 220)]
+    assert sorted(ledger.copies[0].starts.values()) == [minute(number) for number in range(20, 220)]
 
 
 @pytest.mark.parametrize(
@@ -177,4 +177,4 @@ def test_a_late_manifest_brings_no_ttl_to_a_deployment_that_has_none(
     newer, kind, newers_days, days
 ):
     ledger = published(ledger_after("pending: A"), newer, kind, ttl=timedelta(newers_days) or None)
-    assert published(ledger, "A", ttl=timedelta(2)).ttl == (timedelta(days) or None)
+    assert published(ledger, "A", ttl=timedelta(2)).copies[0].ttl == (timedelta(days) or None)

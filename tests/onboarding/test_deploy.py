@@ -192,11 +192,56 @@ def test_with_no_hub_it_warns_and_deploys_tagged(deploy, calls, ministack, proje
     assert {stack.app_id for stack in read_assembly(project / "cdk.out").stacks} == {"shop"}
 
 
-def test_an_assembly_that_lost_a_stack_is_deployed_and_not_published(deploy, hub, synthesized):
+def test_an_assembly_that_lost_a_stack_is_deployed_and_stays_pending(deploy, hub, synthesized):
     synthesized("artifact-id-collision")
     result = deploy("**")
-    assert (result.status, published()) == (0, [])
+    assert (result.status, published()) == (0, [("default", "pending")])
     assert "that the manifests lack" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("constructs", "kind"),
+    [(["Dev/Api/Topic"], "completed"), (["Dev/Api", "Prod/Api"], "pending"), ([], "pending")],
+)
+def test_failed_validation_holds_up_only_its_own_stage(deploy, staged, hub, constructs, kind):
+    out = staged({"Dev": ["Dev-Api"], "Prod": ["Prod-Api"]})
+    violation = {"violatingConstructs": [{"constructPath": path} for path in constructs]}
+    report = {"pluginReports": [{"conclusion": "failure", "violations": [violation]}]}
+    (out / "validation-report.json").write_text(json.dumps(report))
+    deploy("Prod/**", ours=["--stage", "Prod"])
+    assert (published()[-1], declared("Prod")) == (("Prod", kind), {"Prod-Api"})
+
+
+@pytest.mark.parametrize("example", ["crashed-synth", "env-odd", "missing-context"])
+def test_an_assembly_in_doubt_protects_what_can_be_read(deploy, cli, hub, synthesized, example):
+    out = synthesized(example)
+    deploy("**")
+    assert cli("publish", out, "--app", "shop", "--pending").status == 0
+    assert cli("publish", out, "--app", "shop").refusal()
+    assert published() == [("default", "pending")] * 2
+    assert declared("default")
+
+
+def test_one_stages_folder_is_protected_and_drops_nothing(deploy, staged, hub):
+    staged({"Dev": ["Dev-Api"], "Prod": ["Prod-Api"]})
+    deploy("--app", "cdk.out/assembly-Prod", "**")
+    assert (published(), declared("default")) == ([("default", "pending")], {"Prod-Api"})
+
+
+def test_what_is_deployed_beyond_the_stage_is_protected_under_its_own(deploy, staged, hub):
+    staged({"Dev": ["Dev-Api"], "Prod": ["Prod-Api"], "Test": ["Test-Api"]})
+    deploy("Prod/**", "Dev/**", ours=["--stage", "Prod"])
+    assert published() == [("Dev", "pending"), ("Prod", "pending"), ("Prod", "completed")]
+    assert declared("Dev") == {"Dev-Api"}
+
+
+def test_replace_takes_effect_only_once_the_deploy_has_succeeded(deploy, staged, hub, monkeypatch):
+    staged({"App": ["Api"]})
+    deploy("**", "--region", "eu-west-1")
+    for during, regions in (("exit 1", {"eu-west-1", "us-east-1"}), ("", {"us-east-1"})):
+        monkeypatch.setenv("DURING_DEPLOY", during)
+        deploy("**", ours=["--replace"])
+        assert {key.region for key in open_hub().deployments("shop")[0].declares} == regions
 
 
 def test_tags_are_merged_and_another_apps_stack_keeps_its_id(deploy, hub, synthesized, project):

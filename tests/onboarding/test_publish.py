@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from chalicelib.aws.cdk_defaults import default_region
-from chalicelib.cli.provenance import ci_url, commit
+from chalicelib.cli.source import ci_commit, ci_url
 from chalicelib.jobs.hub import TableHub
 from orgsim.world import APP_ID_TAG, HUB_ACCOUNT, Account, Stack
 
@@ -59,11 +59,6 @@ def test_a14_a_half_written_assembly_leaves_the_earlier_manifest_standing(cli, h
     os.truncate(out / "StackA.template.json", 10)
     assert "half-written" in cli("publish", out).refusal()
     assert cli("deployments", "--app", "shop", "--json").json == before
-
-
-def test_a5_a_mass_drop_suggests_separate_deployments(cli, hub, synthesized):
-    cli("publish", synthesized("context-env-prod"))
-    assert "--deployment" in cli("publish", synthesized("context-env-dev")).stdout
 
 
 def test_publish_exits_1_when_it_names_a_stack_being_deleted(cli, hub, synthesized, monkeypatch):
@@ -121,7 +116,7 @@ def test_the_commit_and_the_ci_run_are_recorded(cli, hub, synthesized, monkeypat
 
 def test_odd_ci_variables_are_left_out_rather_than_failing_a_publish():
     odd = {"GIT_COMMIT": "main", "BUILD_URL": "job 7", "CI_JOB_URL": "https://" + "x" * 2000}
-    assert (commit(None, odd), ci_url(odd)) == (None, None)
+    assert (ci_commit(odd), ci_url(odd)) == (None, None)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pathlib import Path
 import boto3
 
 from chalicelib.demo.emulator import HUB_ACCOUNT, REGION
-from tests.support.cdk import real_cdk
+from tests.support.cdk import git, real_cdk
 
 # It sets no app id. Its stacks name no environment, and one lies in a Stage.
 APP = """
@@ -38,6 +38,34 @@ JANITOR = Path(sys.executable).with_name("cdk-janitor")
 TOPIC = json.dumps({"Resources": {"Topic": {"Type": "AWS::SNS::Topic"}}})
 
 
+def set_up_the_janitor(cli, project):
+    publisher = boto3.client("sts").get_caller_identity()["Arn"]
+    (project / "policy.yaml").write_text(POLICY.format(publisher=publisher))
+    for command in ("create-table", "policy apply policy.yaml", "init --app shop"):
+        assert cli(*command.split()).status == 0
+
+
+def live():
+    return {
+        stack["StackName"]: {tag["Key"]: tag["Value"] for tag in stack.get("Tags", ())}
+        for stack in boto3.client("cloudformation").describe_stacks()["Stacks"]
+        if stack["StackStatus"] != "DELETE_COMPLETE"
+    }
+
+
+def see_it_deleted(cli, name):
+    (case,) = cli("sweep", "--json").json["cases"]
+    assert (case["stack_name"], case["state"]) == (name, "quarantined")
+    assert name in live()
+    # CDK passes a service role, which the emulator forgets. That is all there is to find.
+    assert [finding["code"] for finding in case["findings"]] == ["cannot-delete"]
+    assert cli("waive", name, "cannot-delete", "--reason", "emulator").status == 0
+    assert cli("approve", name, "--yes").status == 0
+    time.sleep(1)  # the quarantine
+    (case,) = cli("sweep", "--json").json["cases"]
+    assert case["state"] == "deleted", case["waiting_for"]
+
+
 def test_a_stack_removed_from_an_app_leaks_and_the_janitor_deletes_it_alone(
     ministack, cli, project, installer_environment
 ):
@@ -52,19 +80,8 @@ def test_a_stack_removed_from_an_app_leaks_and_the_janitor_deletes_it_alone(
         "context": {"@aws-cdk/core:explicitStackTags": True},
     }
     (project / "cdk.json").write_text(json.dumps(settings))
-    cloudformation = boto3.client("cloudformation")
-    publisher = boto3.client("sts").get_caller_identity()["Arn"]
-    (project / "policy.yaml").write_text(POLICY.format(publisher=publisher))
-    cloudformation.create_stack(StackName="Bystander", TemplateBody=TOPIC)
-    for command in ("create-table", "policy apply policy.yaml", "init --app shop"):
-        assert cli(*command.split()).status == 0
-
-    def live():
-        return {
-            stack["StackName"]: {tag["Key"]: tag["Value"] for tag in stack.get("Tags", ())}
-            for stack in cloudformation.describe_stacks()["Stacks"]
-            if stack["StackStatus"] != "DELETE_COMPLETE"
-        }
+    boto3.client("cloudformation").create_stack(StackName="Bystander", TemplateBody=TOPIC)
+    set_up_the_janitor(cli, project)
 
     def deploy(*more):
         words = ("**", "--require-approval", "never", "--tags", "team=a", "--concurrency", "3")
@@ -81,17 +98,49 @@ def test_a_stack_removed_from_an_app_leaks_and_the_janitor_deletes_it_alone(
     assert "Dropped 1 stack" in deploy("-c", "without=Worker")
     assert "Prod-Worker" in live(), "CDK itself leaves the removed stack running"
 
-    (case,) = cli("sweep", "--json").json["cases"]
-    assert (case["stack_name"], case["state"]) == ("Prod-Worker", "quarantined")
-    assert "Prod-Worker" in live()
-    # CDK passes a service role, which the emulator forgets. That is all there is to find.
-    assert [finding["code"] for finding in case["findings"]] == ["cannot-delete"]
-    assert cli("waive", "Prod-Worker", "cannot-delete", "--reason", "emulator").status == 0
-    assert cli("approve", "Prod-Worker", "--yes").status == 0
-    time.sleep(1)  # the quarantine
-    (case,) = cli("sweep", "--json").json["cases"]
-    assert case["state"] == "deleted", case["waiting_for"]
+    see_it_deleted(cli, "Prod-Worker")
     assert live() == staying
+
+
+COPIES = """
+const cdk = require('aws-cdk-lib');
+const app = new cdk.App();
+const env = app.node.getContext('env');
+for (const id of ['Shared', `${env}-Api`, ...(env === 'Dev' ? ['Dev-Old'] : [])]) {
+  new cdk.aws_sns.Topic(new cdk.Stack(app, id), 'Topic');
+}
+"""
+
+
+def test_dev_and_prod_share_a_name_and_a_removal_from_dev_deletes_that_stack_alone(
+    ministack, cli, project, installer_environment
+):
+    cdk = real_cdk(project, installer_environment=installer_environment)
+    (project / "cdk.json").unlink()
+    cdk("bootstrap", f"aws://{HUB_ACCOUNT}/{REGION}")
+    (project / "cdk.json").write_text(json.dumps({"app": "node app.js"}))
+    set_up_the_janitor(cli, project)
+    git(project, "init")
+
+    def commit(source):
+        (project / "app.js").write_text(source)
+        git(project, "add", "app.js", "cdk.json")
+        git(project, "commit", "--message", "Change the app")
+
+    def deploy(env, image):
+        words = ("--all", "--require-approval", "never", "--concurrency", "3")
+        context = ("-c", f"env={env}", "-c", f"imageTag={image}")
+        table = {"CDK_JANITOR_TABLE": "cdk-janitor"}
+        return cdk.run(JANITOR, "deploy", "--", *words, *context, **table).stderr
+
+    commit(COPIES)
+    deploy("Dev", 1)
+    assert "Kept another copy" in deploy("Prod", 2)
+    assert cli("sweep", "--json").json["cases"] == []
+    commit(COPIES.replace("['Dev-Old']", "[]"))
+    assert "Dropped 1 stack" in deploy("Dev", 3)
+    see_it_deleted(cli, "Dev-Old")
+    assert live().keys() == {"Shared", "Dev-Api", "Prod-Api", "CDKToolkit"}
 
 
 def test_ctrl_d_at_the_approval_prompt_completes_nothing(

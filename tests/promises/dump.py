@@ -13,9 +13,17 @@ from chalicelib.aws.cloud import Cloud
 from chalicelib.aws.gateway import BotoGateway
 from chalicelib.demo.emulator import running_emulator, using
 from chalicelib.demo.slack import FakeSlack
+from chalicelib.model.home import Home, Nameplate
+from chalicelib.model.organization import EarlySweep
+from chalicelib.model.stack import Place
+from chalicelib.model.trail import Span, Trail, Visit
 from chalicelib.store import items
+from chalicelib.store.coverage import save_early_sweep
 from chalicelib.store.dynamo import DynamoTable
+from chalicelib.store.nameplate import save_nameplate
 from chalicelib.store.schema import FORMAT
+from chalicelib.store.trails import save_trail
+from orgsim.world import HUB_ACCOUNT
 from tests.promises.in_turn import in_turn
 from tests.stories.test_deletion import reading
 from tests.support.compute import Compute, one_of_each
@@ -23,7 +31,6 @@ from tests.support.org import PROD
 from tests.support.resources import FIXTURES, resource, template
 from tests.support.slack import GROUP, IN_GROUP, OWNERS, ROUTE, SlackOrg
 
-DUMP = FIXTURES / "tables" / f"format-{FORMAT}.json"
 _KEY = f"arn:aws:kms:us-east-1:{PROD}:key/00000000-0000-0000-0000-000000000000"
 
 
@@ -73,13 +80,29 @@ def told_story(table=None):
         yield org
 
 
-def load_dump():
+def dump_of(version):
+    return FIXTURES / "tables" / f"format-{version}.json"
+
+
+def load_dump(version=FORMAT):
     """The items, as boto3 takes them."""
-    return json.loads(DUMP.read_text(), object_hook=_with_bytes)["Items"]
+    return json.loads(dump_of(version).read_text(), object_hook=_with_bytes)["Items"]
 
 
 def _with_bytes(value):
     return {"B": base64.b64decode(value["B"])} if "B" in value else value
+
+
+def _add_what_is_newer_than_the_story(org):
+    """The story itself stays as it is, so that it matches the released dumps."""
+    for stacks in ("Dev", "Prod", "Dev", "Test"):
+        org.publish(f"Base {stacks}", "twins", commit=stacks)
+    home = Home(HUB_ACCOUNT, "us-east-1", "dump")
+    save_nameplate(org.table, Nameplate(url="https://hub.example.invalid/api", home=home))
+    now = org.clock()
+    trail = Trail(read=(Span(now, now),), visits={"Gone": Visit(now, "aws-cdk-ada")})
+    save_trail(org.table, Place(PROD, "eu-west-1"), trail)
+    save_early_sweep(org.table, EarlySweep(asked_at=now))
 
 
 def _write_dump():
@@ -93,13 +116,13 @@ def _write_dump():
         aws = Cloud(BotoGateway()).call
         table = DynamoTable(aws, "dump")
         table.create()
-        with told_story(table):
+        with told_story(table) as org:
+            _add_what_is_newer_than_the_story(org)
             found = sorted(aws("dynamodb:Scan", TableName=table.name)["Items"], key=items.key_in)
     lines = (
         json.dumps(i, sort_keys=True, default=lambda b: base64.b64encode(b).decode()) for i in found
     )
-    DUMP.parent.mkdir(exist_ok=True)
-    DUMP.write_text('{"Items": [\n' + ",\n".join(lines) + "\n]}\n")
+    dump_of(FORMAT).write_text('{"Items": [\n' + ",\n".join(lines) + "\n]}\n")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from datetime import timedelta
 from itertools import count
 
 from chalicelib.decide.decisions import RefusedError, Shown
-from chalicelib.errors import BadInputError, JanitorError
+from chalicelib.errors import BadInputError, ForbiddenError, JanitorError
 from chalicelib.jobs import decisions
 from chalicelib.jobs.sweep import sweep
 from chalicelib.model.manifest import Kind
@@ -14,10 +14,21 @@ from chalicelib.store.cases import load_case, open_cases
 from chalicelib.store.memory import MemoryTable
 from orgsim.world import APP_ID_TAG
 from tests.promises.hooks import HookedTable
-from tests.promises.model import DAY, Approval, Deployment, Facts, Model, Policy, Rule
+from tests.promises.model import (
+    DAY,
+    NEVER,
+    Approval,
+    Deployment,
+    Facts,
+    Model,
+    Policy,
+    Publish,
+    Rule,
+)
 from tests.promises.referee import Referee, Sight
 from tests.promises.service import Service
 from tests.promises.trouble import troubled
+from tests.stories.test_pipelines_deploy_it import action, pipeline
 from tests.support.gateway import Crash
 from tests.support.org import CI, DEV, OPERATOR, PROD, REGIONS, Org, policy_text
 from tests.support.resources import resource, template
@@ -28,7 +39,12 @@ FIRST_CODE = {
     "shop/default": ("A", "B", "D@eu-west-1", "dev/E"),
     "shop/pr-1": ("dev/F",),
     "blog/default": ("C",),
+    # Two copies that publish under one name. Each keeps its first stack for good.
+    "site/default#test": ("Test-Site", "G"),
+    "site/default#live": ("Live-Site", "G"),
 }
+TWINS = tuple(name for name in FIRST_CODE if "#" in name)
+_FOR_GOOD = {FIRST_CODE[twin][0] for twin in TWINS}
 PEOPLE = ("ada", "bob")
 
 _TRUSTING = Rule(accept=("mass-drop", "contested", "changed-since-drop", "rolled-back"))
@@ -51,24 +67,31 @@ class Deploy:
     names: frozenset
     listed: bool
     ttl: timedelta | None
+    commit: str | None = None
+    replaces: bool = False
 
 
 class History:
     """An event is (name, arguments). Where one needs a stack, `which` chooses among the live."""
 
-    def __init__(self, policy):
+    def __init__(self, policy, twins=None):
+        """Twins says how the two copies are first seen, if the history has them."""
         self.table = MemoryTable()
         self.org = Org(table=HookedTable(self.table))
         self.org.accounts["hub"].default_regions = REGIONS[:1]
-        self.model = Model({name: Deployment(name.partition("/")[0]) for name in FIRST_CODE})
+        names = (name.partition("#")[0] for name in FIRST_CODE)
+        self.model = Model({name: Deployment(name.partition("/")[0]) for name in names})
         self.referee = Referee(self.org, self.table, self.model)
         self.met = self.referee.met
         self.service = Service(self)
         self._commits = {name: [frozenset(code)] for name, code in FIRST_CODE.items()}
         self._running, self._shown, self._numbers = [], {}, count()
         self.edit_policy(policy)
-        for deployment in FIRST_CODE:
+        self._twins = twins
+        for deployment in (name for name in FIRST_CODE if name not in TWINS):
             self.deploy(deployment)
+        if twins:
+            self._introduce_twins(twins)
 
     def happen(self, event):
         name, arguments = event
@@ -78,19 +101,31 @@ class History:
     # What teams do.
 
     def deploy(self, deployment, change="none", which=0, start="pending", ending="succeeds", **how):
-        """How may say that the publisher is not `listed`, give a `ttl`, or bring `trouble`."""
+        """How may give a `ttl` or `trouble`, or say `listed`, `committed` or `replaces`."""
+        is_twin, listed = deployment in TWINS, how.get("listed", True)
+        if is_twin and not self._twins:
+            return
         names = self._commit(deployment, change, which)
         ttl = DAY if how.get("ttl") and deployment == "shop/pr-1" else None
-        deploy = Deploy(deployment, names, how.get("listed", True), ttl)
+        commit = self._head(deployment) if how.get("committed", True) else None
+        # With two copies, --replace would be the team's own mistake.
+        replaces = how.get("replaces", False) and not is_twin
+        # The other role knows only one of the two.
+        deploy = Deploy(deployment, names, listed or deployment == TWINS[1], ttl, commit, replaces)
+        self.met["a deploy by another role"] += not deploy.listed
+        self.met["a deploy of one of two copies"] += is_twin
         self.met["deploys overlapped"] += any(d.deployment == deployment for d in self._running)
-        if start != "silent" and not self._publish(deploy, start, how.get("trouble")):
+        self._begin(deploy, start, ending, how.get("trouble"))
+
+    def _begin(self, deploy, start="pending", ending="succeeds", trouble=None):
+        if start != "silent" and not self._publish(deploy, start, trouble):
             return
-        for name in sorted(names):
+        for name in sorted(deploy.names):
             if self._named(name) is None:
-                self._create(name, deployment.partition("/")[0])
+                self._create(name, deploy.deployment.partition("/")[0])
         self._running.append(deploy)
         if ending != "runs on":
-            self.finish(-1, ending, how.get("trouble") if start == "silent" else None)
+            self.finish(-1, ending, trouble if start == "silent" else None)
 
     def finish(self, which, ending, trouble=None):
         if not self._running:
@@ -126,22 +161,41 @@ class History:
 
     def declare_again(self, which, deployment, start):
         """Someone wants one particular stack back."""
-        if stack := self._stack(which):
+        if (stack := self._stack(which)) and stack.name not in _FOR_GOOD:
             commits = self._commits[deployment]
             commits.append(commits[-1] | {self.model.stacks[stack.id].name})
             self.deploy(deployment, start=start)
 
-    def retire(self, deployment, listed):
-        self._publish(Deploy(deployment, frozenset(), listed, None), "retirement", None)
+    def retire(self, deployment, listed, only_its_own=False):
+        """An operator ends every role's lists. Through the API, a role ends its own."""
+        if deployment in TWINS and not self._twins:
+            return
+        ends_twins = deployment in TWINS and (listed or not only_its_own)
+        if ends_twins and (self.referee.jobs or any(d.deployment in TWINS for d in self._running)):
+            return
+        end = Deploy(deployment, frozenset(), listed, None)
+        with suppress(ForbiddenError):
+            self._publish(end, "retirement", None, only_its_own=only_its_own)
+        if ends_twins:
+            self._twins = None
+
+    def _introduce_twins(self, how, *, replaces=False):
+        """From one commit, or else in turn until the first list has come back."""
+        by_commit = how == "one commit"
+        for number, twin in enumerate(TWINS if by_commit else (*TWINS, TWINS[0])):
+            commit = self._head(twin) if by_commit else None
+            names = self._commits[twin][-1]
+            self._begin(Deploy(twin, names, True, None, commit, replaces and not number))
 
     # What happens in the accounts.
 
-    def refer(self, which, consumer, by_import):
+    def refer(self, which, consumer, by_import, by_pipeline=False):
         producer, user = self._stack(which), self._named(NAMES[consumer % len(NAMES)])
         if not (producer and user) or user is producer or not _is_steady(user):
             return
         self.met["a new reference"] += 1
-        self._set_use(user, producer, by_import)
+        self.met["a pipeline deploys a stack"] += by_pipeline
+        self._set_use(user, producer, by_import, by_pipeline)
 
     def stop_referring(self, which):
         users = [s for s in self.referee.live() if self.model.stacks[s.id].uses and _is_steady(s)]
@@ -153,6 +207,9 @@ class History:
             return
         if how == "update":
             self._change(stack)
+        elif how == "cdk deploy":
+            self.org.world.cdk_names(stack)
+            self.model.stacks[stack.id].deployed_at.append(self.now)
         elif how == "untag":
             self._change(stack, tags={})
         elif how == "destroy":
@@ -253,6 +310,7 @@ class History:
         """Faults stop and people approve. Returns the stacks that should have gone, and stayed."""
         while self._running:
             self.happen(("finish", {"which": 0, "ending": "succeeds"}))
+        self._settle_copies()
         self.resume()
         if not self.model.policy.deletes_everywhere:
             self.edit_policy(0)
@@ -268,9 +326,8 @@ class History:
             if as_service:
                 self.org.wait(hours=2)
                 self.service.run("tick")
-                self.org.wait(
-                    minutes=5
-                )  # A block that has just cleared leaves it waiting for reads.
+                # A block that has just cleared leaves it waiting for reads.
+                self.org.wait(minutes=5)
                 self.service.run("tick")
         return left
 
@@ -278,15 +335,30 @@ class History:
     def now(self):
         return self.org.clock()
 
+    def _settle_copies(self):
+        """Teams do as `deploy` tells them about the copies that it has kept."""
+        for name in FIRST_CODE:
+            deployment = self.model.deployments[name.partition("#")[0]]
+            if any(s.perhaps and not listed for (_, listed), s in deployment.series.items()):
+                self.retire(name, listed=False, only_its_own=True)
+            if not any(series.may_be_split for series in deployment.series.values()):
+                continue
+            self.org.wait(hours=1)
+            self.sweep()  # A deploy stops while one of its stacks is being deleted.
+            if name in TWINS:
+                self._introduce_twins("one commit", replaces=True)
+            else:
+                self.deploy(name, replaces=True)
+
     def _unfinished(self):
-        deployments = self.model.deployments.items()
+        series = [(n, s) for n, d in self.model.deployments.items() for s in d.series.values()]
         live = {stack.id for stack in self.referee.live()}
         cases = open_cases(self.table)
         # One that has only just begun is no fault.
         running = [case for case in cases if case.state == "deleting"]
         return [
             *self.referee.owed(),
-            *(name for name, d in deployments if d.ttl_is_certain and d.has_expired(self.now)),
+            *(name for name, s in series if s.ttl_is_certain and s.has_expired(self.now)),
             *(case.stack_id for case in cases if case.stack_id not in live),
             *(c.stack_id for c in running if self.now - c.attempt.started_at > timedelta(hours=1)),
         ]
@@ -294,7 +366,7 @@ class History:
     def _commit(self, deployment, change, which):
         commits = self._commits[deployment]
         now = commits[-1]
-        old = {sorted(now)[which % len(now)]}
+        old = {sorted(now)[which % len(now)]} - _FOR_GOOD
         new = set(sorted(set(NAMES) - now, reverse=which % 2)[which % 3 :][:1])
         changed = {
             "none": now,
@@ -308,23 +380,51 @@ class History:
             commits.append(changed)
         return commits[-1]
 
-    def _publish(self, deploy, kind, trouble):
+    def _head(self, deployment):
+        """The two copies come from one repository."""
+        return str(
+            sum(len(self._commits[d]) for d in (TWINS if deployment in TWINS else [deployment]))
+        )
+
+    def _publish(self, deploy, kind, trouble, *, only_its_own=False):
         """False if the publisher was told to stop. One that dies is taken to go on regardless."""
-        app, name = deploy.deployment.split("/")
-        deployment, receipt = self.model.deployments[deploy.deployment], None
-        with self.job(trouble) as sight:
-            sight.publishing = (deployment, kind, deploy.names, deploy.listed, deploy.ttl)
-            receipt = self.org.publish(
-                " ".join(sorted(deploy.names)),
-                app,
-                deployment=name,
-                kind=Kind(kind),
-                ttl=deploy.ttl,
-                by=CI if deploy.listed else OPERATOR,
-            )
+        full_name, _, copy = deploy.deployment.partition("#")
+        (app, name), key = full_name.split("/"), str(next(self._numbers))
+        replaces = deploy.replaces and kind == "completed"
+        said = Publish(
+            NEVER, kind, deploy.names, deploy.listed, deploy.ttl, copy, deploy.commit, replaces
+        )
+
+        def ends(_, listed):
+            return listed == deploy.listed if replaces or only_its_own else kind == "retirement"
+
+        # Some publishers meet trouble and send their request again.
+        tries = [trouble, None] if trouble and trouble.skip % 2 == 0 else [trouble]
+        receipt, was_recorded = None, False
+        for number, meets in enumerate(tries):
+            if receipt is not None:
+                break
+            self.met["a publish was sent again"] += number
+            with self.job(meets) as sight:
+                sight.publishing = (self.model.deployments[full_name], said, ends)
+                sight.was_recorded = was_recorded
+                receipt = self.org.publish(
+                    " ".join(sorted(deploy.names)),
+                    app,
+                    deployment=name,
+                    kind=Kind(kind),
+                    ttl=deploy.ttl,
+                    commit=deploy.commit,
+                    replace=replaces,
+                    by=CI if deploy.listed else OPERATOR,
+                    owner_only=only_its_own,
+                    request_key=key,
+                )
+            was_recorded = sight.was_recorded
         if receipt is None:
             return True
         assert sight.was_recorded
+        self.met["a copy was kept"] += bool(receipt.kept)
         self.met["a publish was late"] += receipt.late
         self.referee.too_late.update(receipt.deleting)
         return not receipt.deleting
@@ -377,15 +477,18 @@ class History:
         self.org.update(stack, status, **fields)
         self.model.stacks[stack.id].changes.append(self.now)
 
-    def _set_use(self, user, producer, by_import):
-        facts, imports, properties = self.model.stacks[user.id], (), {}
-        if by_import and (user.account, user.region) == (producer.account, producer.region):
+    def _set_use(self, user, producer, by_import, by_pipeline=False):
+        facts, imports, properties, more = self.model.stacks[user.id], (), {}, {}
+        role = producer and f"arn:aws:iam::{producer.account}:role/other-account"
+        if by_pipeline:
+            deploying = action(producer.name, RoleArn=role, Region=producer.region)
+            more = {"Line": pipeline(deploying)["Resources"]["Line"]}
+        elif by_import and (user.account, user.region) == (producer.account, producer.region):
             imports = tuple(producer.exports)
         elif producer:
-            role = f"arn:aws:iam::{producer.account}:role/read-outputs"
             output = {"StackName": producer.name, "OutputName": "Name", "Region": producer.region}
             properties = {"DisplayName": {"Fn::GetStackOutput": output | {"RoleArn": role}}}
-        self._change(user, imports=imports, template=_template(facts.name, **properties))
+        self._change(user, imports=imports, template=_template(facts.name, more, **properties))
         facts.uses = producer and (self.model.stacks[producer.id].name, self.now)
 
 
@@ -393,9 +496,9 @@ def _is_steady(stack):
     return stack.status.endswith("_COMPLETE")
 
 
-def _template(name, **properties):
+def _template(name, more=(), **properties):
     data = {"Orders": resource("DynamoDB::Table")} if name in HOLDS_DATA else {}
-    return template(Topic=resource("SNS::Topic", **properties), **data)
+    return template(Topic=resource("SNS::Topic", **properties), **data, **dict(more))
 
 
 def _text(policy):

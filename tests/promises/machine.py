@@ -36,6 +36,7 @@ def event(name, **arguments):
 which = st.integers(0, 7)
 deployment = one_of("shop/default", *FIRST_CODE)
 usually = one_of(True, True, True, False)
+nearly_always = one_of(*[True] * 7, False)
 seldom = one_of(False, False, False, True)
 span = one_of(timedelta(hours=2), timedelta(minutes=1), timedelta(hours=25))
 policy = st.integers(0, len(POLICIES) - 1)
@@ -51,7 +52,9 @@ def deploys(**more):
         which=which,
         start=start,
         ending=one_of(*ending, "succeeds", "runs on", "runs on"),
-        listed=usually,
+        listed=nearly_always,
+        committed=usually,
+        replaces=seldom,
         ttl=usually,
         **more,
     )
@@ -70,14 +73,18 @@ second_thoughts = st.one_of(
     event("edit_policy", policy=policy),
 )
 reorganizations = st.one_of(
-    event("retire", deployment=deployment, listed=usually),
+    event("retire", deployment=deployment, listed=usually, only_its_own=seldom),
     event("move", which=which, to=deployment, adopted_first=st.booleans()),
     event("pick", which=which),
 )
-references = event("refer", which=which, consumer=which, by_import=seldom)
+references = event("refer", which=which, consumer=which, by_import=seldom, by_pipeline=seldom)
 accidents = st.one_of(
     references,
-    event("tamper", which=which, how=one_of("update", "protect", "jam", "untag", "destroy")),
+    event(
+        "tamper",
+        which=which,
+        how=one_of("update", "protect", "jam", "untag", "destroy", "cdk deploy"),
+    ),
 )
 reliefs = st.one_of(
     event("approve_all"),
@@ -123,11 +130,15 @@ class Histories(RuleBasedStateMachine):
     history = None
 
     @initialize(
-        policy=one_of(0, 0, 1, 1, 2, 3, 4), first=which, second=which, service=st.booleans()
+        policy=one_of(0, 0, 1, 1, 2, 3, 4),
+        twins=one_of("one commit", "in turn", None),
+        first=which,
+        second=which,
+        service=st.booleans(),
     )
-    def begin(self, policy, first, second, service):
+    def begin(self, policy, twins, first, second, service):
         """There are orphans from the start, or most histories would be over before a deletion."""
-        self.history, self.as_service = History(policy), service
+        self.history, self.as_service = History(policy, twins), service
         for dropped in (first, second):
             self.history.deploy("shop/default", "drop", dropped)
 
@@ -158,6 +169,15 @@ class Histories(RuleBasedStateMachine):
     @rule(reference=references, then=st.none() | event("waive", which=which) | reliefs, job=jobs)
     def use_an_orphan(self, reference, then, job):
         self._play(reference, SWEEP, then, APPROVE_ALL, TWO_HOURS, job)
+
+    @rule(events=st.lists(deploys() | finishes, min_size=2, max_size=6), job=st.none() | jobs)
+    def deploy_several_times(self, events, job):
+        self._play(*events, job)
+
+    @rule(stack=which, wait=waits, job=jobs)
+    def deploy_an_orphan_by_hand(self, stack, wait, job):
+        by_hand = ("tamper", {"which": stack, "how": "cdk deploy"})
+        self._play(SWEEP, APPROVE_ALL, by_hand, wait, job)
 
     @invariant()
     def no_promise_is_broken(self):

@@ -5,18 +5,20 @@ checked as of the janitor's last look: it cannot see what changes after that.
 """
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
+from chalicelib.model.identity import role_of
 from chalicelib.store.cases import load_case
 from orgsim.world import APP_ID_TAG
 from tests.promises.hooks import COMMIT, DELETE
 from tests.promises.model import NEVER, Publish
 from tests.promises.reads import ReadLog, Reads
-from tests.support.org import DEV, REGIONS
+from tests.support.org import CI, DEV, REGIONS
 
 FRESH = timedelta(minutes=15)
 SENT_WITHIN, IN_FLIGHT = timedelta(seconds=5), timedelta(minutes=5)
+TRAIL_LAG = FRESH + timedelta(minutes=5)
 LISTING = "cloudformation:DescribeStacks"
 RECHECK = (LISTING, "cloudformation:GetTemplate", "cloudformation:ListStackResources")
 HARMLESS = ("Describe", "List", "Get", "Lookup", "AssumeRole", "SendMessage", "ChangeMessage")
@@ -35,7 +37,7 @@ class Sight:
     # By action and stack id or place, when that read last succeeded.
     reads: dict = field(default_factory=dict)
     listings_are_empty: bool = False
-    # If it is a publish: the deployment, and the Publish but for its time.
+    # If it is a publish: the deployment, the Publish but for its time, and what it ends.
     publishing: tuple | None = None
     was_recorded: bool = False
 
@@ -133,19 +135,22 @@ class Referee:
     def _hear(self, entry):
         job = self.jobs[-1]
         if job.publishing:
-            deployment, *said = job.publishing
+            deployment, said, ends = job.publishing
             if job.was_recorded:
                 self.breaches.append("promise 7: one publish was recorded twice")
             job.was_recorded = True
-            publish = Publish(entry.at, *said)
-            deployment.hear(publish)
+            publish = replace(said, at=entry.at)
+            deployment.hear(publish, ends)
             self._log.hear_publish(publish.names, entry.at)
             return
         deployment = self._model.deployments[entry.detail.partition(":")[0]]
         self.met["a ttl ran out"] += 1
-        if not deployment.has_expired(entry.at):
+        listed = entry.actor == role_of(CI)
+        if not deployment.series["", listed].may_expire(entry.at):
             self.breaches.append(f"promise 1: expired before its time: {entry.detail}")
-        deployment.hear(Publish(entry.at, "expiry", frozenset(), deployment.heard[-1].listed))
+        deployment.hear(
+            Publish(entry.at, "expiry", frozenset(), listed), lambda _, own: own == listed
+        )
 
     def _judge_request(self, call):
         stack_id = call.params["StackName"]
@@ -256,6 +261,7 @@ class Referee:
         risks_data = facts.holds_data and stack.status not in ("DELETE_FAILED", "ROLLBACK_COMPLETE")
         if risks_data and not any(concern.startswith("data-loss") for concern in concerns):
             yield "its data went unmentioned"
+        yield from self._unmentioned(stack, facts, drops, concerns)
         approvers = {
             a.by for a in facts.approvals if a.shown_at >= cleared and a.concerns >= concerns
         }
@@ -263,6 +269,7 @@ class Referee:
         needs_a_person = (
             tag is None
             or not drops
+            or any(concern.startswith("still-deployed") for concern in concerns)
             or (risks_data and "data-loss" not in rule.accept)
             or any(all(p.kind == "delete-first" for p in suspects) for suspects in certain)
             or any(not any(p.listed for p in suspects) for suspects in certain)
@@ -270,6 +277,20 @@ class Referee:
         self.met["deletion with an approval" if approvers else "deletion with no approval"] += 1
         if len(approvers) < max(rule.approvals, needs_a_person):
             yield "promises 4 and 6: it lacks an approval of what holds now"
+
+    def _unmentioned(self, stack, facts, drops, concerns):
+        codes = {concern.partition(":")[0] for concern in concerns}
+        if any(drop.by_a_swap and facts.created < drop.earliest for drop in drops):
+            self.met["deletion after what may be a rename"] += 1
+            if "contested" not in codes:
+                yield "nobody was told that it may be another copy's"
+        # CloudTrail takes minutes to show a call, and may have been read as the re-check began.
+        shown_by = self.jobs[-1].reads[LISTING, stack.id] - TRAIL_LAG
+        dropped = max((drop.latest for drop in drops), default=shown_by)
+        if not facts.picked and any(dropped < at < shown_by for at in facts.deployed_at):
+            self.met["deletion of a stack that CDK had named"] += 1
+            if "still-deployed" not in codes:
+                yield "nobody was told that it is still deployed"
 
     def _find(self, stack_id):
         return next((stack for stack in self.live() if stack.id == stack_id), None)

@@ -14,6 +14,9 @@ SEED = int(os.environ.get("SEED", "0"))
 COMMON = (
     "DeleteStack",
     "DeleteStack once faults stopped",
+    "a copy was kept",
+    "a deploy by another role",
+    "a deploy of one of two copies",
     "a message came twice",
     "a message overtook another",
     "a new reference",

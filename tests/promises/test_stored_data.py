@@ -5,6 +5,7 @@ import json
 import re
 import sys
 import zlib
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from chalicelib import store
 from chalicelib.aws.cloud import Cloud
 from chalicelib.aws.gateway import BotoGateway
 from chalicelib.errors import JanitorError
+from chalicelib.model.stack import Place
 from chalicelib.store import (
     audit,
     cards,
@@ -21,9 +23,11 @@ from chalicelib.store import (
     controls,
     coverage,
     ledgers,
+    nameplate,
     records,
     references,
     suspensions,
+    trails,
 )
 from chalicelib.store.documents import Documents
 from chalicelib.store.dynamo import DynamoTable
@@ -32,7 +36,7 @@ from chalicelib.store.schema import FORMAT
 from chalicelib.store.table import ANY, Count, Delete, Key, Put
 from tests.promises.dump import load_dump, told_story
 from tests.support.clock import MONDAY_MORNING
-from tests.support.org import Org
+from tests.support.org import REGIONS, Org
 
 REMEDY = "unless this format is released, add it to tests/promises/dump.py and write the dump again"
 NEWER = {"N": str(FORMAT + 1)}
@@ -44,9 +48,14 @@ def aws(ministack):
     return Cloud(BotoGateway()).call
 
 
+@pytest.fixture(params=range(1, FORMAT + 1))
+def version(request):
+    return request.param
+
+
 @pytest.fixture
-def restored(dynamo, aws):
-    for item in load_dump():
+def restored(dynamo, aws, version):
+    for item in load_dump(version):
         aws("dynamodb:PutItem", TableName=dynamo.name, Item=item)
     return dynamo
 
@@ -61,6 +70,9 @@ def read_everything(table):
     clicks.waiting_clicks(table)
     controls.load_brakes(table, MONDAY_MORNING)
     coverage.all_unclaimed(table)
+    coverage.load_early_sweep(table)
+    nameplate.load_nameplate(table)
+    ledgers.accounts_published_to(table)
     ledgers.no_publish_since_now(table)
     suspensions.load_journals(table)
     for case in every_case:
@@ -73,6 +85,8 @@ def read_everything(table):
         references.load_account_index(table, account)
         references.entries_pointing_at(table, account)
         references.keys_needed_in(table, account)
+        for region in REGIONS:
+            trails.load_trail(table, Place(account, region))
 
 
 def survives_in(stored, again):
@@ -84,7 +98,7 @@ def survives_in(stored, again):
     return stored == again
 
 
-def test_every_item_of_the_dump_is_read_and_no_field_is_lost(restored, aws, monkeypatch):
+def test_every_item_of_the_dump_is_read_and_no_field_is_lost(restored, version, aws, monkeypatch):
     read, used, decode = set(), set(), Documents.decode
 
     def noting_keys(action, **params):
@@ -97,13 +111,16 @@ def test_every_item_of_the_dump_is_read_and_no_field_is_lost(restored, aws, monk
     def checking(documents, row):
         value = decode(documents, row)
         bodies = (row.body, documents.put(row.key, value).body)
-        assert survives_in(*(json.loads(zlib.decompress(body)) for body in bodies)), row.key
+        stored, again = (json.loads(zlib.decompress(body)) for body in bodies)
+        if row.key.partition == "DEPLOYMENT" and version == 1:  # Its one list became a copy.
+            again = again["copies"][0] | again
+        assert survives_in(stored, again), row.key
         used.add(documents)
         return value
 
     monkeypatch.setattr(Documents, "decode", checking)
     read_everything(DynamoTable(noting_keys, restored.name))
-    assert read == set(map(key_in, load_dump()))
+    assert read == set(map(key_in, load_dump(version)))
     unused = [
         f"{module_name}.{name}"
         for module_name, module in list(sys.modules.items())
@@ -111,7 +128,7 @@ def test_every_item_of_the_dump_is_read_and_no_field_is_lost(restored, aws, monk
         for name, value in vars(module).items()
         if isinstance(value, Documents) and value not in used
     ]
-    assert unused == [], REMEDY
+    assert unused == [] or version < FORMAT, REMEDY
 
 
 def test_the_dump_has_an_item_in_every_partition_that_the_store_names():
@@ -152,6 +169,19 @@ def test_the_janitor_goes_on_from_the_dump(restored):
     assert org.deleted.index("Api") < org.deleted.index("Db")
     assert not org.compute.is_off
     assert "restarted" not in {entry.action for entry in org.audit()}
+
+
+def test_a_copy_that_format_1_took_for_a_rename_needs_a_person_and_may_come_back(dynamo, aws):
+    """The item was written by that release, after "Base Dev" and then "Base Prod"."""
+    org = Org(table=dynamo)
+    for name in ("Base", "Dev", "Prod"):
+        org.create(name, created=MONDAY_MORNING - timedelta(days=1))
+    for item in load_dump("1-copies"):
+        aws("dynamodb:PutItem", TableName=dynamo.name, Item=item)
+    org.wait(hours=1)
+    org.sweep(2)
+    assert (org.codes("Dev"), org.deleted) == ({"contested"}, [])
+    assert [org.deploy(f"Base {name}").dropped for name in ("Dev", "Prod")] == [(), ()]
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ def test_what_needs_a_person_comes_first_and_leads_to_its_cases(page):
         "2 stacks to approve or keep",
         "2 stacks blocked",
         "1 account not fully seen",
-        "1 deployment silent for over 90 days",
+        "1 deployment gone silent",
     ]
     assert names(page) == MOST_PRESSING_FIRST
     page.click("text=2 stacks blocked")

@@ -55,17 +55,22 @@ def test_the_api_gives_the_answers_that_the_table_gives(org, service):
     assert [case.key.name for case in remote.cases("blog").cases] == ["Other"]
 
 
-def test_a_deployment_belongs_to_the_role_that_first_published_it(org, service):
+def test_another_role_protects_what_it_names_and_can_drop_nothing_of_the_owners(org, service):
     first = Manifest(app_id="shop", stacks=stacks(2))
+    end = replace(first, stacks=(), kind=Kind.RETIREMENT)
     service.hub().publish(first)
+    with pytest.raises(ForbiddenError, match=r"role/ci-deploy, not to .*role/ci-other"):
+        service.hub(RIVAL).publish(end)
     for change in (
         replace(first, stacks=stacks(1)),
-        replace(first, stacks=(), kind=Kind.RETIREMENT),
+        replace(first, stacks=stacks(1), replace=True),
     ):
-        with pytest.raises(ForbiddenError, match=r"role/ci-deploy, not to .*role/ci-other"):
-            service.hub(RIVAL).publish(change)
+        assert service.hub(RIVAL).publish(change).dropped == ()
+    with pytest.raises(ForbiddenError, match="copy 1 of shop/default belongs to"):
+        service.hub(RIVAL).publish(replace(end, copy=1))
+    assert service.hub(RIVAL).publish(end).dropped == ()
     another_session = CI.replace("run-1", "run-2")
-    receipt = service.hub(another_session).publish(replace(first, stacks=(), kind=Kind.RETIREMENT))
+    receipt = service.hub(another_session).publish(end)
     assert len(receipt.dropped) == 2
 
 
@@ -80,7 +85,7 @@ def test_a_keep_and_a_release_are_recorded_under_the_caller(org, service):
 
 
 @pytest.mark.parametrize(
-    "path", ["/manifests", "/keeps", "/deployments", "/cases", "/case", "/home"]
+    "path", ["/manifests", "/outlook", "/keeps", "/deployments", "/cases", "/case", "/home"]
 )
 def test_every_route_but_slacks_needs_a_signed_caller(service, path):
     ((method, route),) = app.routes[path].items()

@@ -13,6 +13,7 @@ from chalicelib.cli.connect import open_hub
 from chalicelib.demo.emulator import HOST
 
 EMPTY = (200, {})
+HANG_UP = None
 RETIRE = ("retire", "--app", "shop", "--deployment", "pr-1")
 
 
@@ -26,6 +27,8 @@ def api(monkeypatch):
             self.rfile.read(int(self.headers.get("Content-Length", 0)))
             state.requests.append(self)
             status, body = state.replies.pop(0)
+            if status is HANG_UP:
+                return
             self.send_response(status)
             self.end_headers()
             self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
@@ -82,12 +85,28 @@ def test_an_address_that_is_unusable_or_not_private_is_refused(cli, url, monkeyp
     assert "CDK_JANITOR_URL" in cli("cases").refusal()
 
 
-def test_a_read_is_repeated_after_a_failure_and_a_write_only_after_a_throttle(api, cli):
+def test_a_read_is_repeated_after_a_failure_and_a_keep_only_after_a_throttle(api, cli):
     api.replies = [(502, {}), (429, {}), EMPTY]
     assert cli("cases", "--json").json == {"cases": [], "gaps": []}
     api.replies = [(429, {}), (504, {"message": "Endpoint request timed out"}), EMPTY]
-    assert "answered 504 (Endpoint request timed out)" in cli(*RETIRE).refusal(1)
+    refusal = cli("keep", "Old", "--for", "3d", "--reason", "needed").refusal(1)
+    assert "answered 504 (Endpoint request timed out)" in refusal
     assert api.replies == [EMPTY]
+
+
+@pytest.mark.parametrize("status", [409, 429, 500, 502, 504, HANG_UP])
+def test_a_publish_is_sent_again_under_the_same_key(api, cli, status):
+    unknown = (404, {"error": "NotFoundError", "message": "never published"})
+    api.replies = [(status, {}), (status, {}), unknown, unknown]
+    for _ in range(2):
+        assert "never published" in cli(*RETIRE).refusal()
+    *tries, another = (request.headers["Idempotency-Key"] for request in api.requests)
+    assert (len(tries), len(set(tries)), another in tries) == (3, 1, False)
+
+
+def test_a_publish_that_keeps_failing_gives_up_and_says_why(api, cli):
+    api.replies = [(409, {"error": "ConflictError", "message": "others kept winning"})] * 3
+    assert "others kept winning" in cli(*RETIRE).refusal(1)
 
 
 @pytest.mark.parametrize(

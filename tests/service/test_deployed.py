@@ -164,7 +164,7 @@ def test_a_dropped_stack_is_deleted_after_a_click_under_the_shipped_policies(dep
     both = assembly(tmp_path / "before", deployed.prod, "StackA", "StackB")
     one = assembly(tmp_path / "after", deployed.prod, "StackA")
     assert cli_as(ci, "publish", both).status == 0
-    assert "belongs to" in cli_as(rival, "publish", one).stderr
+    assert "Dropped nothing" in cli_as(rival, "publish", one).stdout
     assert "execute-api:Invoke" in cli_as(outsider, "cases").refusal(1)
     assert cli_as(ci, "publish", one).status == 0
 

@@ -9,7 +9,7 @@ import pytest
 
 from chalicelib.errors import AwsError
 from chalicelib.handlers import workers
-from chalicelib.model.manifest import DeclaredStack, Manifest
+from chalicelib.model.manifest import DeclaredStack, Kind, Manifest
 from chalicelib.model.stack import StackKey
 from installer.names import Function
 from orgsim.world import HUB_ACCOUNT
@@ -94,7 +94,7 @@ def test_a_publish_succeeds_while_the_queue_is_down(org, service):
 def test_a_drop_outside_the_organization_is_no_dead_letter(org, service):
     abroad = DeclaredStack(StackKey("999999999999", "us-east-1", "Far"))
     service.hub().publish(Manifest(app_id="shop", stacks=(abroad,)))
-    service.hub().publish(manifest(org, "Api"))
+    service.hub().publish(Manifest(app_id="shop", stacks=(), kind=Kind.RETIREMENT))
     assert service.waiting("ScanQueue") == [("scan", "999999999999")]
     service.drain()
     assert org.gateway.made("sts:AssumeRole") == []

@@ -119,7 +119,7 @@ def test_an_empty_shell_in_review_is_not_busy(org):
 
 def test_a_waived_block_still_needs_an_approval(org):
     org.deploy("Api Old")
-    org.publish("Api New")
+    org.publish("Api New", replace=True)
     org.sweep(2)
     org.approve("Old")
     org.waive("Old", "replacement-pending")
@@ -132,7 +132,7 @@ def test_a_waived_block_still_needs_an_approval(org):
 
 def test_a_replacement_that_is_dropped_in_its_turn_no_longer_blocks(org):
     org.deploy("Api Db Old")
-    org.publish("Api Db New")
+    org.publish("Api Db New", replace=True)
     org.publish("Api Db")
     org.sweep(2)
     assert org.deleted == ["Old"]

@@ -4,12 +4,11 @@ from datetime import timedelta
 
 import pytest
 
-from chalicelib.errors import BadInputError, ForbiddenError, NotFoundError
-from chalicelib.jobs.publish import publish, transfer
+from chalicelib.errors import BadInputError, NotFoundError
 from chalicelib.jobs.views import list_deployments
-from chalicelib.model.manifest import DeclaredStack, Kind, Manifest
+from chalicelib.model.manifest import Kind
 from chalicelib.store.coverage import load_unclaimed
-from tests.support.org import DEV, OPERATOR, PROD
+from tests.support.org import PROD
 
 DAY = timedelta(days=1)
 
@@ -31,7 +30,7 @@ def test_a_stage_that_goes_is_a_mass_drop_once_the_last_wave_has_published(org, 
     org.begin(after)
     org.sweep()
     assert org.cases() == {}
-    org.deploy(after)
+    org.deploy(after, replace=True)
     org.sweep(2)
     assert (org.codes("dev/Test-Api@eu-west-1"), org.deleted) == ({"mass-drop"}, [])
     org.approve("dev/Test-Api@eu-west-1")
@@ -62,20 +61,6 @@ def test_a_revert_releases_a_stack_at_once_and_clears_its_approvals(org):
     org.deploy("Api")
     org.sweep(2)
     assert (org.cases(), org.deleted) == ({"Worker": "quarantined"}, [])
-
-
-def test_two_environments_that_publish_under_one_name_both_stay(org):
-    org.deploy("dev/Api")
-    org.deploy("Api")
-    org.sweep(2)
-    assert "--deployment" in org.findings("dev/Api")["mass-drop"]
-    org.deploy("dev/Api")
-    org.sweep(2)
-    org.deploy("Api")
-    org.policy({"accept": ["mass-drop"]})
-    org.sweep(2)
-    assert "--deployment" in org.findings("dev/Api")["contested"]
-    assert org.deleted == []
 
 
 @pytest.mark.parametrize("declared_first", [True, False])
@@ -136,7 +121,7 @@ def test_nested_and_platform_stacks_never_get_a_case(org):
 def test_a_stack_that_the_manifest_names_by_its_alias_is_declared(org, alias, deleted):
     org.deploy("Api Old")
     org["Old"].alias = alias
-    org.deploy("Api New")
+    org.deploy("Api New", replace=True)
     org.sweep(2)
     assert org.deleted == deleted
 
@@ -247,18 +232,6 @@ def test_publishing_a_stack_that_is_being_deleted_is_recorded_and_says_so(org):
     org.sweep(2, wait=timedelta(0))
     receipt = org.begin("Worker")
     assert (receipt.deleting, receipt.added) == ((org["Worker"].id,), (org.key("Worker"),))
-
-
-def test_through_the_api_only_the_owning_role_may_change_a_deployment(org):
-    org.deploy("Api Worker")
-    stranger = f"arn:aws:sts::{DEV}:assumed-role/ci-other/run-9"
-    manifest = Manifest(app_id="shop", stacks=(DeclaredStack(org.key("Api")),))
-    with pytest.raises(ForbiddenError, match=r"belongs to .*role/ci-deploy"):
-        publish(org.janitor(), manifest, stranger, owner_only=True)
-    transfer(org.janitor(), "shop", "default", f"arn:aws:iam::{DEV}:role/ci-other", OPERATOR)
-    assert publish(org.janitor(), manifest, stranger, owner_only=True).dropped == (
-        org.key("Worker"),
-    )
 
 
 def test_a_mistyped_deployment_cannot_be_retired(org):

@@ -123,6 +123,20 @@ def test_a_pipeline_that_is_leaving_too_goes_first_though_it_deploys_itself(org)
     assert org.deleted == ["Zed", "Old"]
 
 
+def test_an_index_from_before_an_upgrade_hides_no_pipeline(org, monkeypatch):
+    org.create("dev/Line", app=None, template=pipeline(action(RoleArn=IN_PROD)))
+    org.orphan("Old")
+    with monkeypatch.context() as older:
+        older.setattr("chalicelib.model.reference.INDEX_VERSION", 1)
+        older.setattr("chalicelib.jobs.survey.INDEX_VERSION", 1)
+        older.setattr("chalicelib.decide.references.entry.deployed_by_pipelines", lambda _: ())
+        org.sweep()
+    assert org.codes("Old") == set()
+    org.tick()
+    assert (org.deleted, org.codes("Old")) == ([], {"in-use"})
+    stays_until_the_action_goes(org, "dev/Line")
+
+
 def test_a_stage_removed_from_a_real_cdk_pipeline_is_deleted_and_the_other_stays(org):
     org.add_account("333333333333", "live")
     real = synthesized("pipeline", "Pipeline")

@@ -97,3 +97,11 @@ def _aws_settings(environment):
         for name, value in environment.items()
         if name.startswith(("AWS_", "CDK_JANITOR_"))
     }
+
+
+def git(folder, *words):
+    """With none of the user's own settings."""
+    settings = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    command = ["git", *author, *words]
+    subprocess.run(command, cwd=folder, env=os.environ | settings, capture_output=True, check=True)

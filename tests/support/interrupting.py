@@ -9,8 +9,10 @@ from chalicelib.jobs.parallel import interrupted
 
 def press_ctrl_c():
     """Returns once the jobs can know of it."""
-    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-    for _ in range(6000):
+    for waited in range(6000):
+        # Python misses a signal that comes just as the main thread blocks, so it may take two.
+        if waited % 500 == 0:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         if interrupted():
             return
         threading.Event().wait(0.01)

@@ -95,8 +95,8 @@ class Org:
             for stack in stacks.split()
         )
         self.wait(seconds=1)
-        manifest = Manifest(app_id=app, stacks=declared, **manifest)
-        return publish(self.janitor(), manifest, by, owner_only=False)
+        how = {name: manifest.pop(name, None) for name in ("owner_only", "request_key")}
+        return publish(self.janitor(), Manifest(app_id=app, stacks=declared, **manifest), by, **how)
 
     def begin(self, stacks, app="shop", **options):
         return self.publish(stacks, app, kind=Kind.PENDING, **options)
@@ -115,7 +115,7 @@ class Org:
     def orphan(self, stacks, app="shop", **options):
         """Deploy the stacks, then drop them. As many others stay, so that it is no mass drop."""
         staying = " ".join(self._neighbour(stack, app) for stack in stacks.split())
-        self.deploy(f"{staying} {stacks}", app, **options)
+        self.deploy(f"{staying} {stacks}", app, **options | {"commit": None})
         self.deploy(staying, app, **options)
         return self[stacks.split()[0]]
 

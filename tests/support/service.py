@@ -71,7 +71,7 @@ class Service:
     def hub(self, caller=CI):
         """The CLI's client, calling as that role."""
 
-        def send(method, path, query, body=b""):
+        def send(method, path, query, body=b"", **_):
             return self.request(method, path, query, body, caller)
 
         return RemoteHub(SimpleNamespace(send=send, url="the API"))

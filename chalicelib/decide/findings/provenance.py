@@ -37,6 +37,14 @@ def _contested(stack: Stack, standing: Standing) -> Iterator[Finding]:
             standing.dropped_by,
         )
     for dropped in standing.drops:
+        if dropped.drop.may_be_a_copy:
+            yield finding(
+                Code.CONTESTED,
+                f"The manifest of {dropped.ledger.name} that dropped it has other stacks instead. "
+                "That is a rename, or another copy of the app, such as prod after dev. If it is a "
+                "copy, deploy this one again, and both stay.",
+                [f"maybe a copy in {dropped.ledger.name}"],
+            )
         earlier = dropped.claim.earlier_drop_at
         if earlier and earlier > stack.created:
             yield finding(
@@ -64,7 +72,7 @@ def _about_the_drop(dropped: Dropped, rule: Rule | None) -> Iterator[Finding]:
         yield finding(
             Code.MASS_DROP,
             f"One manifest of {name} dropped {dropped.drop.mass}. If it was synthesized for "
-            "another environment, publish each under its own --deployment.",
+            "another environment, publish the first one again.",
             [name],
         )
     if dropped.claim.stack.termination_protection:
