@@ -5,9 +5,10 @@ from contextlib import ExitStack
 from datetime import timedelta
 from unittest.mock import patch
 
-from chalicelib.decide import brakes, freshness, ledger, lifecycle, waiting
+from chalicelib.decide import brakes, copies, editions, freshness, ledger, lifecycle, waiting
 from chalicelib.decide.findings import provenance
-from chalicelib.jobs import advance, clearance, dependents, publish
+from chalicelib.decide.references import entry
+from chalicelib.jobs import advance, clearance, dependents, publish, trail
 from chalicelib.model.controls import Pauses
 from chalicelib.store.controls import Controls
 from chalicelib.store.table import Check, Key
@@ -22,7 +23,7 @@ def _without(*owners_and_names, result):
 
 
 SABOTAGE = {
-    "a late publish drops": _without((ledger, "_is_late"), result=False),
+    "a late publish drops": _without((editions, "_is_late"), result=False),
     "the quarantine and approvals are skipped": _without(
         (waiting, "_clock_and_approvals"), result=()
     ),
@@ -43,7 +44,13 @@ SABOTAGE = {
         patch.object(freshness, "wanted_accounts", lambda *_: [])
     ],
     "a publish brings no new read": _without((advance, "read_what_was_published_to"), result=None),
-    "a ttl never runs out": _without((ledger, "_ttl"), result=None),
+    "one commit's lists drop each other": _without((copies, "_is_apart"), result=False),
+    "a list that comes back is no copy": _without((ledger, "returning"), result=None),
+    "any copy will do": _without((copies, "_points_to"), result=True),
+    "a swap is taken for a rename": _without((provenance, "_contested"), result=()),
+    "pipelines go unseen": _without((entry, "deployed_by_pipelines"), result=()),
+    "the trail is not read": _without((trail, "template_reads"), result=([], None)),
+    "a ttl never runs out": _without((editions, "_ttl"), result=None),
     "a setback is put off for ever": _without(
         (waiting, "_another_try"), result=waiting.Wait("ever")
     ),
