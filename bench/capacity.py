@@ -3,13 +3,13 @@
 from collections import Counter
 
 from chalicelib.aws.pacing import CALLS_PER_SECOND
+from chalicelib.cases.store import open_cases
 from chalicelib.jobs.agenda import has_casework, read_agenda
 from chalicelib.jobs.health import read_health
 from chalicelib.jobs.publish import expire_deployments
-from chalicelib.jobs.slack_work import run_slack
 from chalicelib.jobs.sweep import begin_sweep, sweep_account
-from chalicelib.store.cases import open_cases
-from chalicelib.store.controls import load_controls
+from chalicelib.notices.slack.turn import run_slack
+from chalicelib.policy.store import load_controls
 
 from . import events, tables
 from .organizations import typical

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from chalicelib.aws.cloud import Cloud
 from chalicelib.demo.slack import SECRET
+from chalicelib.janitor import Janitor
 from chalicelib.jobs.decisions import apply_policy
-from chalicelib.jobs.janitor import Janitor
 from chalicelib.jobs.publish import publish
 from chalicelib.model.manifest import DeclaredStack, Manifest
 from chalicelib.model.stack import key_of
-from chalicelib.store.dynamo import DynamoTable
+from chalicelib.table.dynamo import DynamoTable
 from orgsim.generate import generate, reachable_tagged_roots
 from orgsim.world import APP_ID_TAG, HUB_ACCOUNT, Account, Stack, World
 from tests.support.gateway import DirectGateway

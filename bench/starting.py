@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from chalicelib.demo.slack import signed
 from chalicelib.model.stack import StackKey
-from chalicelib.store.clicks import waiting_clicks
+from chalicelib.notices.slack.click_store import waiting_clicks
 from orgsim.generate import generate
 from orgsim.world import HUB_ACCOUNT
 

@@ -3,10 +3,10 @@
 import json
 from dataclasses import replace
 
+from chalicelib.api.wire import encode
 from chalicelib.aws.pacing import CALLS_PER_SECOND
-from chalicelib.handlers.wire import encode
+from chalicelib.cases.store import open_cases
 from chalicelib.model.stack import key_of
-from chalicelib.store.cases import open_cases
 from orgsim.world import APP_ID_TAG
 
 from . import events, tables

@@ -24,7 +24,7 @@ from .member import READ_ACTIONS, SUSPEND_ACTIONS, member_template
 PROJECT = Path(__file__).parent.parent
 LAMBDA_PLATFORM = "manylinux2014_x86_64"
 
-_NOT_FOR_LAMBDA = ("assembly", "cli", "demo", "report", "pipelines.py")
+_NOT_FOR_LAMBDA = ("cdk", "cli", "demo", "report", "pipelines.py")
 # What the libraries bring that we never load: commands, an old name, and boto3's resource classes.
 _UNUSED = ("bin", "slack", "boto3/data", "boto3/examples", "pydantic/v1")
 _SERVICES = {"dynamodb", "organizations", "secretsmanager", "sqs", "sts"} | {

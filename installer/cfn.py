@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from chalicelib.decide.platform import OWN_OUTPUT
+from chalicelib.deployments.platform import OWN_OUTPUT
 
 Json = dict[str, Any]
 

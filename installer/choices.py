@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from chalicelib.cli.policies import read_policy
+from chalicelib.cli.commands.policies import read_policy
 from chalicelib.errors import AwsError, BadInputError
 from chalicelib.model.identity import role_of
 from chalicelib.model.text import listed

@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 
-from chalicelib.store.schema import POINT_IN_TIME_RECOVERY, TABLE_DEFINITION
+from chalicelib.table.schema import POINT_IN_TIME_RECOVERY, TABLE_DEFINITION
 
 from . import cfn
 from .alarms import alarm_resources

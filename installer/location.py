@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from chalicelib.aws.cloud import Cloud
 from chalicelib.aws.gateway import Caller, paged
+from chalicelib.cases.journal_store import load_journals
 from chalicelib.errors import AwsError, BadInputError, JanitorError
-from chalicelib.jobs.janitor import Janitor
+from chalicelib.janitor import Janitor
 from chalicelib.model.text import count
-from chalicelib.store.controls import load_controls
-from chalicelib.store.dynamo import DynamoTable, NoTableError
-from chalicelib.store.suspensions import load_journals
+from chalicelib.policy.store import load_controls
+from chalicelib.table.dynamo import DynamoTable, NoTableError
 
 from .names import HUB_STACK, TABLE, Function
 from .stack_set import Rollout, StackSet

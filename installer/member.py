@@ -1,9 +1,9 @@
 """The template of the roles in each member account."""
 
 from chalicelib.aws.cloud import READ_ROLE
-from chalicelib.aws.deleting import ACT_ROLE
-from chalicelib.aws.switching import SUSPEND_ROLE
 from chalicelib.model.stack import APP_ID_TAG
+from chalicelib.steps.delete.deleter import ACT_ROLE
+from chalicelib.steps.suspend.switcher import SUSPEND_ROLE
 
 from . import cfn
 from .cfn import Json, allow, deny, ref, sub, when

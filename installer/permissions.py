@@ -1,9 +1,9 @@
 """What each of the hub's functions may do."""
 
 from chalicelib.aws.cloud import READ_ROLE
-from chalicelib.aws.deleting import ACT_ROLE
-from chalicelib.aws.switching import SUSPEND_ROLE
-from chalicelib.store.schema import DUE_INDEX
+from chalicelib.steps.delete.deleter import ACT_ROLE
+from chalicelib.steps.suspend.switcher import SUSPEND_ROLE
+from chalicelib.table.schema import DUE_INDEX
 
 from . import cfn
 from .cfn import Json, allow, arn_of, deny, ref, sub, when

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from chalicelib.aws.gateway import Caller, Reply
-from chalicelib.decide.platform import OWN_OUTPUT
+from chalicelib.deployments.platform import OWN_OUTPUT
 from chalicelib.errors import AwsError, JanitorError
 
 from .cfn import Json

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import time
 
 import pytest
 import structlog
@@ -115,3 +116,21 @@ def simulator(ministack):
 def cli():
     """Call it with arguments for status, stdout, stderr and json. Add `simulator` for AWS."""
     return run_cli
+
+
+@pytest.fixture
+def far_from_utc():
+    """The machine's own time zone is fourteen hours ahead."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "LINT-14")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.fixture
+def service(org, monkeypatch):
+    """The Lambda handlers on `org`, with queues in memory."""
+    from tests.support.service import Service  # noqa: PLC0415
+
+    return Service(org, monkeypatch)

@@ -6,9 +6,9 @@ import pytest
 
 from bench.__main__ import DOCUMENT, PARTS
 from bench.organizations import Organization, typical
+from chalicelib.cases.store import open_cases
 from chalicelib.jobs.sweep import judge_organization
-from chalicelib.store.cases import open_cases
-from chalicelib.store.table import ANY, Key, Put
+from chalicelib.table.rows import ANY, Key, Put
 from orgsim.generate import generate
 
 

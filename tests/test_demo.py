@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from chalicelib.aws.deleting import Deleter
 from chalicelib.demo import emulator
 from chalicelib.demo.apps import BILLING, SHOP
 from chalicelib.errors import AwsError
+from chalicelib.steps.delete.deleter import Deleter
 
 
 @pytest.fixture(autouse=True)

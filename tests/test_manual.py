@@ -10,10 +10,10 @@ import typer
 from pydantic import BaseModel
 
 from chalicelib.cli.main import app
-from chalicelib.decide.policy_file import parse_policy
-from chalicelib.model import policy
 from chalicelib.model.case import State
 from chalicelib.model.finding import Code
+from chalicelib.policy import schema
+from chalicelib.policy.parsing import parse_policy
 
 PROJECT = Path(__file__).parents[1]
 PAGES = {
@@ -87,7 +87,7 @@ def test_a_policy_example_is_valid(text):
 
 def test_the_reference_leaves_nothing_out():
     sections = [
-        m for m in vars(policy).values() if isinstance(m, type) and issubclass(m, BaseModel)
+        m for m in vars(schema).values() if isinstance(m, type) and issubclass(m, BaseModel)
     ]
     expected = {
         "commands.md": CLI.commands,

@@ -1,1 +1,1 @@
-"""Calls to AWS, other than to the janitor's own table."""
+"""The door to AWS, and the services that every subject reads."""

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ..errors import AwsError
-from ..model.usage import Meter
+from ..model.meter import Meter
 from .gateway import Caller, paged
 from .member import Member
 

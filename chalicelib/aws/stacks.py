@@ -6,8 +6,7 @@ from sys import intern
 
 from ..errors import AwsError
 from ..model.stack import LiveResource, Stack, key_of
-from ..model.trail import Span
-from .gateway import Caller, Reply, paged
+from .gateway import Reply, paged
 from .member import Member
 
 # As CloudFormation names one that is in use. The name may hold a parameter's value.
@@ -73,18 +72,6 @@ def list_importers(member: Member, region: str, export: str) -> tuple[str, ...]:
             return ()
         # The name may hold a parameter's value, and this error becomes a finding.
         raise AwsError(error.action, error.code, error.detail.replace(export, "...")) from None
-
-
-def template_reads(call: Caller, span: Span, token: str | None) -> tuple[list[Reply], str | None]:
-    """One page of CloudTrail's records of GetTemplate, newest first, and the token of the next."""
-    reply = call(
-        "cloudtrail:LookupEvents",
-        LookupAttributes=[{"AttributeKey": "EventName", "AttributeValue": "GetTemplate"}],
-        StartTime=span.start,
-        EndTime=span.end,
-        **({"NextToken": token} if token else {}),
-    )
-    return reply.get("Events", []), reply.get("NextToken")
 
 
 def _reason(text: str | None) -> str | None:

@@ -8,8 +8,8 @@ from ..model.forecast import ResourceFate
 from ..model.manifest import Publication
 from ..model.organization import Gap
 from ..model.stack import StackKey
-from ..model.tree import Tree
 from ..model.views import CaseList, CopyView
+from ..resources.tree import Tree
 
 Json = dict[str, Any]
 

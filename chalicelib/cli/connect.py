@@ -1,9 +1,9 @@
 """How a command reaches the janitor."""
 
+from ..janitor import Janitor
 from ..jobs.connect import connect
 from ..jobs.home import check_could_sweep, has_been_swept, home_of
 from ..jobs.hub import Hub, TableHub
-from ..jobs.janitor import Janitor
 from ..model.home import Home
 from ..settings import Settings
 from .verbosity import start_logs
@@ -41,8 +41,8 @@ def open_hub(profile: str | None = None) -> Hub:
     url = Settings.from_environment().url
     if url is None:
         return TableHub(open_janitor(profile))
+    from ..api.client import RemoteHub
     from ..aws.signed_http import SignedHttp
-    from .remote import RemoteHub
 
     start_logs()
     return RemoteHub(SignedHttp(url, profile))

@@ -17,7 +17,7 @@ _MONTH_FORMATS = ("%Y %m", "%b %Y", "%B %Y")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?P<seconds>:\d\d)?.*")
 
 
-class Span(NamedTuple):
+class Period(NamedTuple):
     """All that a date covers: from start up to, and not including, end."""
 
     start: datetime
@@ -35,9 +35,9 @@ def parse_range(
     return start, end
 
 
-def parse_span(option: str, text: str, now: datetime) -> Span:
+def parse_span(option: str, text: str, now: datetime) -> Period:
     typed = " ".join(text[:100].upper().split())
-    readings: list[Span] = []
+    readings: list[Period] = []
     with suppress(OverflowError):
         readings = _relative(typed.lower(), now) or _time(typed) or _calendar(typed)
     if len(readings) > 1:
@@ -54,35 +54,35 @@ def parse_span(option: str, text: str, now: datetime) -> Span:
     return readings[0]
 
 
-def _relative(typed: str, now: datetime) -> list[Span]:
+def _relative(typed: str, now: datetime) -> list[Period]:
     if typed in _DAYS_AGO:
         today = now.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
         start = today - _DAY * _DAYS_AGO[typed]
-        return [Span(start, start + _DAY)]
+        return [Period(start, start + _DAY)]
     # People write "3m" for months as often as for minutes.
     if re.fullmatch(r"\d+ ?m( ago)?", typed):
         raise BadInputError(f"{typed!r} could be minutes or months: use min, or days as in 90d")
     with suppress(BadInputError):
         then = now if typed == "now" else now - parse_duration(typed.removesuffix(" ago"))
-        return [Span(then, then)]
+        return [Period(then, then)]
     return []
 
 
-def _time(typed: str) -> list[Span]:
+def _time(typed: str) -> list[Period]:
     if written := _TIME.fullmatch(typed):
         with suppress(ValueError):
             time = datetime.fromisoformat(typed.removesuffix("UTC").strip())
             start = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-            return [Span(start, start + timedelta(seconds=1 if written["seconds"] else 60))]
+            return [Period(start, start + timedelta(seconds=1 if written["seconds"] else 60))]
     return []
 
 
-def _calendar(typed: str) -> list[Span]:
+def _calendar(typed: str) -> list[Period]:
     words = " ".join(re.sub(r"(?<=\d)(ST|ND|RD|TH)\b|[-/.,]", " ", typed).split())
     words = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", words)
-    days = [Span(day, day + _DAY) for day in _read(words, _DAY_FORMATS)]
+    days = [Period(day, day + _DAY) for day in _read(words, _DAY_FORMATS)]
     months = _read(words, _MONTH_FORMATS)
-    return days or [Span(first, (first + 31 * _DAY).replace(day=1)) for first in months]
+    return days or [Period(first, (first + 31 * _DAY).replace(day=1)) for first in months]
 
 
 def _read(words: str, formats: tuple[str, ...]) -> list[datetime]:

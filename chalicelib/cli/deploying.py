@@ -8,23 +8,23 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 
-from ..assembly import Assembly, read_partly
-from ..assembly.contents import choose_app_id
-from ..assembly.files import MANIFEST, read_locks
-from ..assembly.project import cdk_settings, stored_app_id
-from ..assembly.selection import selected
-from ..assembly.tagging import all_app_ids, is_empty, tag_stacks
+from ..cdk.arguments import CdkArguments, parse
+from ..cdk.assembly import Assembly, read_partly
+from ..cdk.assembly.contents import choose_app_id
+from ..cdk.assembly.files import MANIFEST, read_locks
+from ..cdk.assembly.selection import selected
+from ..cdk.assembly.tagging import all_app_ids, is_empty, tag_stacks
+from ..cdk.program import CdkProgram
+from ..cdk.project import cdk_settings, stored_app_id
+from ..cdk.source import Source, source_of
 from ..errors import BadInputError, JanitorError
 from ..model.manifest import DEFAULT_DEPLOYMENT, Kind, Manifest, check_label
 from ..model.stack import APP_ID_TAG, Target
 from ..model.text import count, listed
 from ..settings import Settings
-from .cdk_arguments import CdkArguments, parse
-from .cdk_program import CdkProgram
 from .connect import open_hub
 from .manifests import manifest_of, warn_about_other_apps, with_environments
 from .receipts import receipt_lines, too_late
-from .source import Source, source_of
 from .terminal import warn
 
 

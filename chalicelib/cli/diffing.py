@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from ..aws.gateway import BotoGateway
 from ..errors import AwsError
-from ..jobs.preview import Preview, WouldOrphan, preview_live, preview_with_hub
+from ..jobs.diff import Preview, WouldOrphan, preview_live, preview_with_hub
 from ..model.forecast import Fate, ResourceFate
 from ..model.manifest import Manifest
 from ..model.text import count, listed
-from ..store.dynamo import NoTableError
+from ..table.dynamo import NoTableError
 from .as_json import Json, gap_json, key_json, resource_json
 from .connect import open_hub
 from .show import show_gaps

@@ -2,12 +2,12 @@
 
 from http import HTTPStatus
 
+from ..api import wire
 from ..aws.signed_http import SignedHttp
 from ..errors import JanitorError
-from ..handlers import wire
 from ..jobs.home import bears
 from ..model.home import Home, Nameplate
-from ..store.table import Table
+from ..table.rows import Table
 
 
 def check_is_the_hubs(table: Table, ours: Home, http: SignedHttp) -> None:

@@ -9,19 +9,19 @@ from typing import Annotated, NoReturn
 import typer
 
 from ..errors import AwsError, BadInputError, JanitorError
-from . import policies
-from .auditing import audit
-from .cases import cases, explain
-from .deciding import approve, keep, pause, resume, retry, waive
-from .demo import demo
-from .deployments import deployments
-from .onboarding import deploy, diff, init
-from .publishing import manifest, publish
-from .reporting import report
-from .retiring import retire
-from .scanning import scan
-from .status import status
-from .sweeping import plan, sweep
+from .commands import policies
+from .commands.auditing import audit
+from .commands.cases import cases, explain
+from .commands.deciding import approve, keep, pause, resume, retry, waive
+from .commands.demo import demo
+from .commands.deployments import deployments
+from .commands.onboarding import deploy, diff, init
+from .commands.publishing import manifest, publish
+from .commands.reporting import report
+from .commands.retiring import retire
+from .commands.scanning import scan
+from .commands.status import status
+from .commands.sweeping import plan, sweep
 from .usage import add_commands
 
 # By the start of an error's code. AWS itself names only the cause.

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..assembly import Assembly, AssemblyStack, read_assembly, read_partly
-from ..assembly.project import cdk_settings, stored_app_id
+from ..cdk.arguments import CdkArguments
+from ..cdk.assembly import Assembly, AssemblyStack, read_assembly, read_partly
+from ..cdk.project import cdk_settings, stored_app_id
+from ..cdk.source import Source, source_of
 from ..model.manifest import Kind, Manifest
 from ..model.stack import APP_ID_TAG, Target
 from ..model.text import count, listed
-from .cdk_arguments import CdkArguments
-from .source import Source, source_of
 from .terminal import warn
 
 
@@ -69,7 +69,7 @@ def with_environments(
     assembly: Assembly, cdk: CdkArguments, account: str | None = None, region: str | None = None
 ) -> Assembly:
     """Settle what the app and the options leave open, as the CDK CLI would."""
-    from ..aws.cdk_defaults import default_account, default_region
+    from ..cdk.defaults import default_account, default_region
 
     profile, region = cdk.setting("profile"), cdk.setting("region") if region is None else region
     known = assembly.resolved(account, region)

@@ -9,8 +9,8 @@ from ..model.forecast import Fate, ResourceFate
 from ..model.organization import Gap, GapKind
 from ..model.people import why_counted_once
 from ..model.text import count, listed, moment
-from ..model.tree import Tree
 from ..model.views import CaseList
+from ..resources.tree import Tree
 from .terminal import Styled, print_table, say
 
 _STATE_STYLES = {

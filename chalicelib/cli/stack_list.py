@@ -32,7 +32,7 @@ _PADDING = " \t\r\n\u00a0\u200b\ufeff'\""
 _LOOKS_LIKE_AN_ID = re.compile(r"arn:[a-z-]*:cloudformation:", re.IGNORECASE)
 
 
-class Row(NamedTuple):
+class Line(NamedTuple):
     line: int
     cells: list[str]
 
@@ -61,8 +61,8 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Sheet:
-    head: list[Row]  # titles and headings
-    body: list[Row]  # from the first id on
+    head: list[Line]  # titles and headings
+    body: list[Line]  # from the first id on
 
     def headed(self, names: set[str]) -> set[int]:
         headers = (row for row in self.head if len(row.filled) > 1)
@@ -92,7 +92,7 @@ def read_stack_list(file: Path, *, all_rows: bool = False) -> StackList:
 
 
 def _sheet(text: str) -> Sheet:
-    def whole_ids(rows: list[Row]) -> int:
+    def whole_ids(rows: list[Line]) -> int:
         return sum(any(map(STACK_ID.fullmatch, row.cells)) for row in rows)
 
     rows = max((_rows(text, delimiter) for delimiter in ",;\t|"), key=whole_ids)
@@ -112,11 +112,11 @@ def _sheet(text: str) -> Sheet:
     return Sheet(head, body)
 
 
-def _rows(text: str, delimiter: str) -> list[Row]:
+def _rows(text: str, delimiter: str) -> list[Line]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     try:
         rows = [
-            Row(reader.line_num, [cell.removeprefix("=").strip(_PADDING) for cell in cells])
+            Line(reader.line_num, [cell.removeprefix("=").strip(_PADDING) for cell in cells])
             for cells in reader
         ]
     except csv.Error:
@@ -167,7 +167,7 @@ def _choose(sheet: Sheet, all_rows: bool) -> StackList:
     return StackList(chosen, frozenset(staying), len(listed) - len(chosen), skipped)
 
 
-def _id_column(sheet: Sheet, rows: list[Row]) -> int:
+def _id_column(sheet: Sheet, rows: list[Line]) -> int:
     columns = {column for row in rows for column in row.id_columns}
     columns = columns & sheet.headed({"stackid"}) or columns
     if len(columns) > 1:
@@ -179,7 +179,7 @@ def _id_column(sheet: Sheet, rows: list[Row]) -> int:
 
 
 def _require_ids_alone(sheet: Sheet) -> None:
-    def unread(row: Row, what: str) -> BadInputError:
+    def unread(row: Line, what: str) -> BadInputError:
         return row.error(
             f"{what} may say which stacks stay, and no column is headed {CHOICE_COLUMN}: "
             "write yes under that heading for each stack to go, or list ids alone, "
@@ -198,7 +198,7 @@ def _require_ids_alone(sheet: Sheet) -> None:
             raise unread(row, f"the heading {', '.join(row.filled)[:100]!r}")
 
 
-def _decision(row: Row, choices: set[int]) -> bool:
+def _decision(row: Line, choices: set[int]) -> bool:
     cells = [row.cell(choice) for choice in sorted(choices)]
     for cell in filter(None, cells):
         if cell.lower() not in _YES | _NO:
@@ -208,7 +208,7 @@ def _decision(row: Row, choices: set[int]) -> bool:
     return cells[0].lower() in _YES
 
 
-def _require_no_other_mark(row: Row, name: str, exempt: set[int], keeps: set[int]) -> None:
+def _require_no_other_mark(row: Line, name: str, exempt: set[int], keeps: set[int]) -> None:
     """Under a heading that we do not know, yes may mean "needed" and no "not agreed"."""
     for column, cell in enumerate(row.cells):
         if column in keeps:

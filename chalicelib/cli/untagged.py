@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..jobs.janitor import utc_now
+from ..janitor import utc_now
 from ..jobs.untagged import UntaggedStack
 from ..model.cells import csv_text
 from ..model.text import count

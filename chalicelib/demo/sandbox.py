@@ -15,14 +15,14 @@ from ..aws.gateway import BotoGateway, Reply
 from ..aws.stacks import list_stacks
 from ..errors import JanitorError
 from ..handlers.slack import store_click
-from ..jobs.janitor import Janitor, utc_now
+from ..janitor import Janitor, utc_now
 from ..jobs.publish import publish
 from ..model.manifest import DeclaredStack, Kind, Manifest
 from ..model.stack import APP_ID_TAG, Stack, StackKey
 from ..model.views import Receipt
-from ..slack.client import Slack
-from ..slack.secret import SlackSecret
-from ..store.dynamo import DynamoTable
+from ..notices.slack.client import Slack
+from ..notices.slack.secret import SlackSecret
+from ..table.dynamo import DynamoTable
 from .apps import Template
 from .emulator import REGION, running_emulator, using
 from .slack import SECRET, SIGNING_SECRET, FakeSlack

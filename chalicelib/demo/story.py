@@ -8,7 +8,6 @@ from typing import Protocol
 
 from ..errors import JanitorError
 from ..jobs import decisions
-from ..jobs.slack_work import run_slack
 from ..jobs.sweep import sweep
 from ..jobs.views import list_cases, list_deployments
 from ..model.case import Case, State
@@ -16,8 +15,9 @@ from ..model.finding import Code
 from ..model.manifest import Kind
 from ..model.stack import key_of
 from ..model.text import count, listed, moment
+from ..notices.slack.turn import run_slack
 from ..report.write import write_report
-from ..store.audit import load_audit
+from ..table.audit import load_audit
 from .apps import BILLING, SHOP, Template
 from .sandbox import CHANNEL, Sandbox, open_sandbox
 from .slack import as_text

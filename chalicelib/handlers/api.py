@@ -7,6 +7,7 @@ from http import HTTPStatus
 import structlog
 from chalice.app import Request, Response
 
+from ..api.wire import KeepRequest, Page, decode_request, encode, encode_error, page_of
 from ..aws.signed_http import REQUEST_KEY
 from ..errors import AwsError, BadInputError, ForbiddenError, JanitorError
 from ..jobs.home import home_of
@@ -19,7 +20,6 @@ from ..model.views import Outlook, Receipt
 from ..settings import Settings
 from .invocation import begin_invocation
 from .queues import enqueue, scans_of
-from .wire import KeepRequest, Page, decode_request, encode, encode_error, page_of
 
 # No stack id comes near it. A table key holds 1,024 bytes, and names a stack twice.
 _LONGEST_STACK_BYTES = 400

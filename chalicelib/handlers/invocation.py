@@ -7,9 +7,9 @@ from typing import Any
 
 import structlog
 
+from ..janitor import Janitor, new_id
 from ..jobs.connect import connect
 from ..jobs.home import home_of, put_up_nameplate
-from ..jobs.janitor import Janitor, new_id
 from ..logs import configure_logs
 from ..model.home import Nameplate
 from ..settings import Settings

@@ -14,9 +14,9 @@ from typing import Self
 from ..aws.cloud import Cloud
 from ..aws.queues import redeliver_after, send_message
 from ..errors import AwsError
-from ..jobs.parallel import in_parallel
 from ..model.organization import Account
 from ..model.stack import StackKey
+from ..parallel import in_parallel
 from ..settings import Settings
 
 _CALLS_AT_ONCE = 8

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..jobs import sweep as sweeping
 from ..jobs.agenda import read_agenda
-from ..jobs.freshness import claim_early_sweep
+from ..jobs.early_sweep import claim_early_sweep
 from ..jobs.health import Health, read_health
 from ..jobs.publish import expire_deployments
 from ..model.case import State

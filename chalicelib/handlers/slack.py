@@ -11,12 +11,12 @@ import structlog
 from ..aws.secrets import read_secret
 from ..errors import BadInputError, JanitorError
 from ..logs import configure_logs
+from ..notices.slack.click_store import save_click
+from ..notices.slack.requests import is_from_slack, read_click
+from ..notices.slack.secret import SlackSecret
 from ..settings import Settings
-from ..slack.requests import is_from_slack, read_click
-from ..slack.secret import SlackSecret
-from ..store.clicks import save_click
-from ..store.dynamo import DynamoTable
-from ..store.table import Table
+from ..table.dynamo import DynamoTable
+from ..table.rows import Table
 from .warm import warm_cloud
 
 log = structlog.get_logger()

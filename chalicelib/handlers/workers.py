@@ -7,14 +7,14 @@ from typing import Any
 import structlog
 
 from ..errors import AwsError
+from ..janitor import Janitor
 from ..jobs.advance import advance_account, current_account
 from ..jobs.agenda import has_casework, has_unfinished_scan
-from ..jobs.freshness import begin_early_sweep, conclude_sweep, read_early
-from ..jobs.janitor import Janitor
-from ..jobs.slack_work import run_slack
+from ..jobs.early_sweep import begin_early_sweep, conclude_sweep, read_early
 from ..jobs.sweep import sweep_account
 from ..model.organization import Account
-from ..store.controls import load_controls
+from ..notices.slack.turn import run_slack
+from ..policy.store import load_controls
 from .invocation import begin_invocation
 from .metrics import Metric, emit
 from .queues import Job, Task, enqueue, jobs_of_sweep, retry_case_job_soon

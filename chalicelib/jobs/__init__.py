@@ -1,1 +1,1 @@
-"""The janitor's work: read, decide, write. The CLI and Lambda run the same jobs."""
+"""What can be started. The CLI and Lambda run the same jobs."""

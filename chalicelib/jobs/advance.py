@@ -7,31 +7,32 @@ from itertools import islice
 
 import structlog
 
-from ..aws.deleting import ACT_ROLE, Deleter
-from ..aws.switching import SUSPEND_ROLE, Switcher
-from ..decide.deletion import is_stalled
-from ..decide.findings.sight import unreadable
-from ..decide.lifecycle import hold
-from ..decide.waiting import awaits_reads, may_delete, settle
+from ..cases.brake_store import load_brakes
+from ..cases.gate import awaits_reads, may_delete, settle
+from ..cases.lifecycle import hold
+from ..cases.saving import amend, wake_producers
+from ..cases.store import open_cases
 from ..errors import AwsError
+from ..janitor import Janitor
+from ..judge.findings.sight import unreadable
+from ..judge.judgement import Judged, judge_account
+from ..judge.organization import Organization
 from ..model.case import Case, State
-from ..model.controls import Pauses
 from ..model.organization import Account
-from ..model.policy import Policy
-from ..store.cases import open_cases
-from ..store.controls import Controls, load_brakes, load_controls
-from .casework import amend, wake_producers
-from .clearance import OutdatedError, try_again_later
-from .delete import follow_deletion, resend_deletion, start_deletion
-from .elsewhere import Elsewhere
-from .freshness import note_reads, read_what_was_published_to
-from .janitor import Janitor
-from .judge import Judged, judge_account
-from .parallel import in_parallel, stop_if_interrupted
-from .restore import Restorer
-from .surroundings import Surroundings
-from .survey import Survey, survey_account
-from .suspend import start_suspension
+from ..parallel import in_parallel, stop_if_interrupted
+from ..policy.controls import Pauses
+from ..policy.schema import Policy
+from ..policy.store import Controls, load_controls
+from ..scan.other_accounts import OtherAccounts
+from ..scan.survey import Survey, survey_account
+from ..steps.commit import OutdatedError, try_again_later
+from ..steps.delete.attempts import is_stalled
+from ..steps.delete.deleter import ACT_ROLE, Deleter
+from ..steps.delete.step import follow_deletion, resend_deletion, start_deletion
+from ..steps.suspend.switch_off import start_suspension
+from ..steps.suspend.switch_on import SwitchingOn
+from ..steps.suspend.switcher import SUSPEND_ROLE, Switcher
+from .early_sweep import note_reads, read_what_was_published_to
 
 # Small batches keep the time between an account's scan and a deletion short.
 _BATCH = 20
@@ -46,22 +47,22 @@ def advance_account(janitor: Janitor, account_id: str, *, watch: bool = True) ->
     soon seen. Whatever there is no time for stays due, and the next tick takes it up.
     """
     _follow_deletions(janitor, account_id)
-    restorer = Restorer(janitor, account_id)
-    suspended = restorer.restore_what_is_owed()
+    switching_on = SwitchingOn(janitor, account_id)
+    suspended = switching_on.switch_on_what_is_owed()
     if watch and suspended:
-        _watch(janitor, restorer, suspended)
+        _watch(janitor, switching_on, suspended)
     if _act_on_what_is_due(janitor, account_id):
-        restorer.restore_what_is_owed()
+        switching_on.switch_on_what_is_owed()
 
 
-def _watch(janitor: Janitor, restorer: Restorer, suspended: list[Case]) -> None:
+def _watch(janitor: Janitor, switching_on: SwitchingOn, suspended: list[Case]) -> None:
     pauses = load_controls(janitor.table).pauses
     ids = [case.stack_id for case in suspended if not needs_recheck(janitor, case, pauses)]
-    if ids and (looked := _look_around(janitor, restorer.account.id, ids, to_act=False)):
-        survey, around = looked
-        restorer.account = survey.account
-        judge_account(janitor, survey, around, ids, fresh=False)
-    restorer.restore_what_is_owed()
+    if ids and (looked := _read_organization(janitor, switching_on.account.id, ids, to_act=False)):
+        survey, organization = looked
+        switching_on.account = survey.account
+        judge_account(janitor, survey, organization, ids, fresh=False)
+    switching_on.switch_on_what_is_owed()
 
 
 def _act_on_what_is_due(janitor: Janitor, account_id: str) -> bool:
@@ -143,16 +144,16 @@ def _follow_deletions(janitor: Janitor, account_id: str) -> None:
     ):
         return
     # No ids: a case that is being deleted is not held when its account cannot be read.
-    if looked := _look_around(janitor, account_id, []):
+    if looked := _read_organization(janitor, account_id, []):
         for case in stalled:
             resend_deletion(janitor, case, *looked)
 
 
-def _look_around(
+def _read_organization(
     janitor: Janitor, account_id: str, stack_ids: list[str], *, to_act: bool = True
-) -> tuple[Survey, Surroundings] | None:
+) -> tuple[Survey, Organization] | None:
     """None when the account cannot be read, which holds the cases."""
-    controls, known = load_controls(janitor.table), Elsewhere(janitor)
+    controls, known = load_controls(janitor.table), OtherAccounts(janitor)
     try:
         account = current_account(janitor, account_id, controls.policy)
         if to_act:
@@ -165,25 +166,25 @@ def _look_around(
     survey = survey_account(janitor, account, controls.policy)
     # Before any reference is looked at: a read that is recorded later may have added one.
     oldest = note_reads(janitor, known, controls.policy) if to_act else None
-    return survey, Surroundings(janitor, controls, [survey.scan], known, oldest)
+    return survey, Organization(janitor, controls, [survey.scan], known, oldest)
 
 
 def _recheck_and_act(janitor: Janitor, account_id: str, batch: list[str]) -> set[str]:
     """Returns the cases whose re-check was overtaken by events."""
-    if (looked := _look_around(janitor, account_id, batch)) is None:
+    if (looked := _read_organization(janitor, account_id, batch)) is None:
         return set()
-    survey, around = looked
+    survey, organization = looked
 
     def is_outdated(judged: Judged) -> bool:
         stop_if_interrupted()
         try:
             with structlog.contextvars.bound_contextvars(stack=judged.case.stack_id):
                 act = start_suspension if judged.case.awaits_suspension else start_deletion
-                act(janitor, judged, around)
+                act(janitor, judged, organization)
         except OutdatedError:
             return True
         return False
 
     # One at a time: they share the day's counters, and CloudFormation runs them side by side.
-    judgements = judge_account(janitor, survey, around, batch)
+    judgements = judge_account(janitor, survey, organization, batch)
     return {judged.case.stack_id for judged in judgements if is_outdated(judged)}

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ..store.cases import OPEN, account_in
-from ..store.coverage import COVERAGE, load_roster
-from ..store.suspensions import SUSPENSION
-from ..store.table import LAST, Row
-from .janitor import Janitor
+from ..cases.journal_store import SUSPENSION
+from ..cases.store import OPEN, account_in
+from ..janitor import Janitor
+from ..scan.store import COVERAGE, load_roster
+from ..table.rows import LAST, Row
 
 # Their sort keys start with the account, and advance_account deals with them all.
 _CASEWORK = (OPEN, SUSPENSION)

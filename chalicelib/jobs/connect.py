@@ -6,11 +6,11 @@ from ..aws.cloud import Cloud
 from ..aws.gateway import BotoGateway
 from ..aws.secrets import read_secret
 from ..aws.sending import heeding_checks
+from ..janitor import Janitor
+from ..notices.slack.client import Slack
+from ..notices.slack.secret import SlackSecret
 from ..settings import Settings
-from ..slack.client import Slack
-from ..slack.secret import SlackSecret
-from ..store.dynamo import DynamoTable
-from .janitor import Janitor
+from ..table.dynamo import DynamoTable
 
 
 def connect(settings: Settings, profile: str | None = None) -> Janitor:

@@ -5,17 +5,18 @@ from dataclasses import replace
 from datetime import timedelta
 from difflib import unified_diff
 
-from ..decide import decisions
-from ..decide.decisions import Shown
-from ..decide.policy_file import parse_policy
+from ..cases import decisions
+from ..cases.decisions import Shown
+from ..cases.saving import amend
 from ..errors import NotFoundError
+from ..janitor import Janitor
+from ..model.audit import AuditEntry
 from ..model.case import Case, Decision
-from ..model.controls import AuditEntry, Pause, PolicyText
 from ..model.manifest import check_label
-from ..store.controls import load_controls, save_pauses, save_policy
-from ..store.retry import retrying
-from .casework import amend
-from .janitor import Janitor
+from ..policy.controls import Pause, PolicyText
+from ..policy.parsing import parse_policy
+from ..policy.store import load_controls, save_pauses, save_policy
+from ..table.retry import retrying
 from .views import list_cases, list_deployments
 
 

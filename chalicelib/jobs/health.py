@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from ..decide.freshness import wanted_accounts
-from ..decide.waiting import LIMIT_REACHED
+from ..cases.gate import LIMIT_REACHED
+from ..cases.store import open_cases
+from ..janitor import Janitor
 from ..model.case import Case, State
 from ..model.organization import Gap, GapKind
-from ..store.cases import open_cases
-from ..store.controls import Controls, load_controls
-from ..store.coverage import load_coverage, load_roster
-from .janitor import Janitor
+from ..policy.store import Controls, load_controls
+from ..scan.freshness import wanted_accounts
+from ..scan.store import load_coverage, load_roster
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,11 +3,11 @@
 from ..aws.cloud import Cloud
 from ..errors import AwsError, JanitorError
 from ..model.home import Home, Nameplate
+from ..scan.store import load_roster
 from ..settings import Settings
-from ..store.coverage import load_roster
-from ..store.dynamo import NoTableError
-from ..store.nameplate import load_nameplate, save_nameplate
-from ..store.table import Table
+from ..table.dynamo import NoTableError
+from ..table.nameplate import load_nameplate, save_nameplate
+from ..table.rows import Table
 
 
 def home_of(cloud: Cloud, settings: Settings) -> Home:

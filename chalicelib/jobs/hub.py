@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Protocol
 
+from ..janitor import Janitor
 from ..model.case import Case
 from ..model.manifest import Manifest
 from ..model.views import CaseList, DeploymentView, Outlook, Receipt
 from . import decisions, views
-from .janitor import Janitor
 from .publish import publish
 
 

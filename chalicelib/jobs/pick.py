@@ -4,24 +4,24 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ..aws.stacks import describe_stack
-from ..decide.classify import Status
-from ..decide.lifecycle import open_case
+from ..cases.lifecycle import open_case
+from ..cases.store import load_case, save_case
+from ..deployments.classify import StackClass
 from ..errors import AwsError, BadInputError, JanitorError
+from ..janitor import Janitor
+from ..judge.judgement import judge_account
+from ..judge.organization import Organization
 from ..model.case import Case, Decision, State
 from ..model.organization import Account
-from ..model.policy import Policy
 from ..model.stack import key_of
 from ..model.text import listed
-from ..store.cases import load_case, save_case
-from ..store.controls import load_controls
-from ..store.retry import retrying
+from ..parallel import in_parallel
+from ..policy.schema import Policy
+from ..policy.store import load_controls
+from ..scan.listing import for_each_account
+from ..scan.survey import survey_account
+from ..table.retry import retrying
 from .advance import current_account
-from .janitor import Janitor
-from .judge import judge_account
-from .parallel import in_parallel
-from .scan import for_each_account
-from .surroundings import Surroundings
-from .survey import survey_account
 from .views import find_cases
 
 _AT_ONCE = 8
@@ -33,7 +33,7 @@ def pick_stacks(janitor: Janitor, stack_ids: Iterable[str], by: str) -> tuple[Ca
     account_ids = sorted({key_of(stack_id).account for stack_id in ids})
     controls = load_controls(janitor.table)
     accounts = {i: _member(janitor, i, controls.policy) for i in account_ids}
-    around = Surroundings(janitor, controls, [])
+    organization = Organization(janitor, controls, [])
 
     def objection(stack_id: str) -> str | None:
         key = key_of(stack_id)
@@ -49,8 +49,12 @@ def pick_stacks(janitor: Janitor, stack_ids: Iterable[str], by: str) -> tuple[Ca
             ) from error
         if stack is None or stack.is_deleted:
             return f"{key}: no stack has that id"
-        standing = around.docket(key.account).standing(stack)
-        untouchable = standing.status in (Status.NESTED, Status.PLATFORM, Status.DECLARED)
+        standing = organization.records(key.account).standing(stack)
+        untouchable = standing.status in (
+            StackClass.NESTED,
+            StackClass.PLATFORM,
+            StackClass.DECLARED,
+        )
         return f"{key}: {standing.reason}" if untouchable else None
 
     if objections := list(filter(None, in_parallel(objection, ids, _AT_ONCE))):
@@ -59,7 +63,7 @@ def pick_stacks(janitor: Janitor, stack_ids: Iterable[str], by: str) -> tuple[Ca
 
     def judge(account: Account) -> None:
         survey = survey_account(janitor, account, controls.policy)
-        judge_account(janitor, survey, Surroundings(janitor, controls, [survey.scan]), recheck=ids)
+        judge_account(janitor, survey, Organization(janitor, controls, [survey.scan]), recheck=ids)
 
     for_each_account(judge, list(accounts.values()))
     return find_cases(janitor, ids)

@@ -3,13 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from ..decide.waiting import may_delete, settle
+from ..cases.brake_store import load_brakes
+from ..cases.gate import may_delete, settle
+from ..janitor import Janitor
 from ..model.views import CaseList
-from ..store.controls import load_brakes
-from ..store.memory import MemoryTable
+from ..scan.listing import Progress
+from ..table.memory import MemoryTable
 from .decisions import apply_policy
-from .janitor import Janitor
-from .scan import Progress
 from .sweep import judge_organization
 from .views import list_cases
 

@@ -5,23 +5,14 @@ from collections.abc import Set as AbstractSet
 from contextlib import suppress
 from dataclasses import replace
 
-from ..decide.editions import moved_out
-from ..decide.ledger import record, transferred
-from ..decide.lifecycle import close
-from ..decide.receipts import receipt_of
-from ..errors import ConflictError, NotFoundError
-from ..model.case import Case, State
-from ..model.controls import AuditEntry
-from ..model.identity import as_owner, role_of
-from ..model.ledger import Ledger
-from ..model.manifest import Kind, Manifest, PublishedManifest
-from ..model.reference import digest
-from ..model.stack import StackKey, Target
-from ..model.text import count, listed
-from ..model.views import Receipt
-from ..store.audit import audited
-from ..store.cases import open_cases
-from ..store.ledgers import (
+from ..cases.lifecycle import close
+from ..cases.saving import amend
+from ..cases.store import open_cases
+from ..deployments.editions import moved_out
+from ..deployments.ledger import Ledger
+from ..deployments.receipts import receipt_of
+from ..deployments.recording import record, transferred
+from ..deployments.store import (
     DEPLOYMENT,
     all_ledgers,
     load_ledger,
@@ -30,10 +21,19 @@ from ..store.ledgers import (
     save_ledger,
     save_publication,
 )
-from ..store.retry import retrying
-from .casework import amend
-from .janitor import Janitor, new_id
-from .parallel import in_parallel
+from ..errors import ConflictError, NotFoundError
+from ..janitor import Janitor, new_id
+from ..model.audit import AuditEntry
+from ..model.case import Case, State
+from ..model.digest import digest
+from ..model.identity import as_owner, role_of
+from ..model.manifest import Kind, Manifest, PublishedManifest
+from ..model.stack import StackKey, Target
+from ..model.text import count, listed
+from ..model.views import Receipt
+from ..parallel import in_parallel
+from ..table.audit import audited
+from ..table.retry import retrying
 
 _ACCOUNTS_WORTH_A_QUERY_EACH = 5
 _AT_ONCE = 8

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from ..decide.waiting import settle
+from ..cases.brake_store import load_brakes
+from ..cases.gate import settle
+from ..cases.store import closed_cases, open_cases
+from ..deployments.ledger import Ledger, QuietCopy, quiet_among
+from ..deployments.store import all_ledgers
+from ..janitor import Janitor
 from ..model.case import Case, State
-from ..model.controls import Pause
-from ..model.ledger import Ledger, QuietCopy, quiet_among
 from ..model.organization import Account, Coverage, Roster, UnclaimedStack
-from ..store.cases import closed_cases, open_cases
-from ..store.controls import load_brakes, load_controls
-from ..store.coverage import all_unclaimed, load_coverage, load_roster
-from ..store.ledgers import all_ledgers
-from .janitor import Janitor
+from ..policy.controls import Pause
+from ..policy.store import load_controls
+from ..scan.store import all_unclaimed, load_coverage, load_roster
 
 
 @dataclass(frozen=True, kw_only=True)

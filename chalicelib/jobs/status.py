@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from ..decide.findings.sight import SEEN_WITHIN
+from ..cases.journal import Journal
+from ..cases.journal_store import load_journals
+from ..deployments.ledger import QuietCopy, quiet_among
+from ..deployments.store import all_ledgers
+from ..janitor import Janitor
+from ..judge.findings.sight import SEEN_WITHIN
 from ..model.case import Action, State
-from ..model.ledger import QuietCopy, quiet_among
-from ..model.suspension import Journal
 from ..model.text import count, listed
-from ..store.dynamo import NoTableError
-from ..store.ledgers import all_ledgers
-from ..store.suspensions import load_journals
+from ..notices.slack.turn import slack_problems
+from ..table.dynamo import NoTableError
 from .health import Health, read_health
-from .janitor import Janitor
-from .slack_work import slack_problems
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,27 +12,27 @@ from functools import partial
 
 import structlog
 
-from ..decide.classify import Status
-from ..decide.ledger import forget_vanished
+from ..deployments.classify import StackClass
+from ..deployments.recording import forget_vanished
+from ..deployments.store import save_ledger
 from ..errors import ConflictError
+from ..janitor import Janitor
+from ..judge.judgement import judge_account
+from ..judge.organization import AccountRecords, Organization
 from ..model.organization import Account, UnclaimedStack
 from ..model.stack import key_of
-from ..store.controls import load_controls
-from ..store.coverage import load_unclaimed, save_unclaimed
-from ..store.ledgers import save_ledger
-from .elsewhere import Elsewhere, shared_within_run
-from .freshness import list_accounts, note_reads
-from .janitor import Janitor
-from .judge import judge_account
-from .patience import advance_until_settled
+from ..notices.slack.turn import run_slack
+from ..policy.store import load_controls
+from ..scan.listing import Progress, for_each_account
+from ..scan.other_accounts import OtherAccounts, shared_within_run
+from ..scan.store import load_unclaimed, save_unclaimed
+from ..scan.survey import Survey, survey_account
+from ..steps.suspend.switch_on import switch_on_wanted_stacks
+from .early_sweep import list_accounts, note_reads
+from .follow import advance_until_settled
 from .publish import expire_deployments
-from .restore import restore_wanted_stacks
-from .scan import Progress, for_each_account
-from .slack_work import run_slack
-from .surroundings import Docket, Surroundings
-from .survey import Survey, survey_account
 
-# What was read and unpacked to judge these is let go before the next ones, to bound memory.
+# What was read and expanded to judge these is let go before the next ones, to bound memory.
 _ACCOUNTS_PER_ROUND = 200
 
 log = structlog.get_logger()
@@ -45,7 +45,7 @@ def sweep(
     sleep: Callable[[float], None] = time.sleep,
 ) -> None:
     with structlog.contextvars.bound_contextvars(run=janitor.run_id):
-        restore_wanted_stacks(janitor)  # first, so that no scan can delay or prevent it
+        switch_on_wanted_stacks(janitor)  # first, so that no scan can delay or prevent it
         judge_organization(janitor, progress)
         run_slack(janitor)  # clicks count, and notices go out, before anything is deleted
         advance_until_settled(janitor, wait, sleep)
@@ -63,8 +63,8 @@ def begin_sweep(janitor: Janitor) -> tuple[Account, ...]:
 def sweep_account(janitor: Janitor, account: Account) -> None:
     controls = load_controls(janitor.table)
     survey = survey_account(janitor, account, controls.policy)
-    around = Surroundings(janitor, controls, [survey.scan], shared_within_run(janitor))
-    _judge(janitor, survey, around)
+    organization = Organization(janitor, controls, [survey.scan], shared_within_run(janitor))
+    _judge(janitor, survey, organization)
 
 
 def judge_organization(janitor: Janitor, progress: Progress | None = None) -> None:
@@ -72,24 +72,26 @@ def judge_organization(janitor: Janitor, progress: Progress | None = None) -> No
     accounts = begin_sweep(janitor)
     controls = load_controls(janitor.table)
     found = for_each_account(
-        lambda a: survey_account(janitor, a, controls.policy).packed(), accounts, progress
+        lambda a: survey_account(janitor, a, controls.policy).compressed(), accounts, progress
     )
     surveys = {survey.account.id: survey for survey in found}
-    note_reads(janitor, Elsewhere(janitor), controls.policy)
+    note_reads(janitor, OtherAccounts(janitor), controls.policy)
 
-    def judge(around: Surroundings, account: Account) -> None:
-        _judge(janitor, surveys[account.id].unpacked(), around)
+    def judge(organization: Organization, account: Account) -> None:
+        _judge(janitor, surveys[account.id].expanded(), organization)
 
     for start in range(0, len(accounts), _ACCOUNTS_PER_ROUND):
-        around = Surroundings(janitor, controls, (survey.scan for survey in found))
-        for_each_account(partial(judge, around), accounts[start : start + _ACCOUNTS_PER_ROUND])
+        organization = Organization(janitor, controls, (survey.scan for survey in found))
+        for_each_account(
+            partial(judge, organization), accounts[start : start + _ACCOUNTS_PER_ROUND]
+        )
 
 
-def _judge(janitor: Janitor, survey: Survey, around: Surroundings) -> None:
-    judged = judge_account(janitor, survey, around)
-    docket = around.docket(survey.account.id)
-    _list_unclaimed(janitor, survey, docket)
-    for ledger in docket.declarations.ledgers:
+def _judge(janitor: Janitor, survey: Survey, organization: Organization) -> None:
+    judged = judge_account(janitor, survey, organization)
+    records = organization.records(survey.account.id)
+    _list_unclaimed(janitor, survey, records)
+    for ledger in records.declarations.ledgers:
         tidied = forget_vanished(ledger, survey.scan, janitor.now())
         if len(tidied.claims) < len(ledger.claims):
             try:
@@ -100,14 +102,14 @@ def _judge(janitor: Janitor, survey: Survey, around: Surroundings) -> None:
     log.info("account_judged", stacks=stacks, orphans=len(judged), gaps=len(survey.gaps))
 
 
-def _list_unclaimed(janitor: Janitor, survey: Survey, docket: Docket) -> None:
+def _list_unclaimed(janitor: Janitor, survey: Survey, records: AccountRecords) -> None:
     before = load_unclaimed(janitor.table, survey.account.id)
     unread = {gap.region for gap in survey.scan.gaps}
     kept = [s for s in before.stacks if unread & {None, key_of(s.stack_id).region}]
     found = [
         UnclaimedStack(stack.id, stack.app_id, stack.changed)
         for stack in survey.scan.stacks()
-        if docket.standing(stack).status is Status.UNCLAIMED
+        if records.standing(stack).status is StackClass.UNCLAIMED
     ]
     stacks = tuple(sorted([*kept, *found], key=lambda stack: stack.stack_id))
     if stacks != before.stacks:

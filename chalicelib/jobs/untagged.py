@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from ..aws.cloud import Cloud
-from ..decide.owners import OwnerHints
-from ..decide.platform import made_by_cdk, platform_kind
+from ..deployments.owners import OwnerHints
+from ..deployments.platform import made_by_cdk, platform_kind
+from ..janitor import utc_now
 from ..model.organization import Account, Gap
 from ..model.stack import Stack
-from .janitor import utc_now
-from .scan import Progress, for_each_account, scan_account
+from ..scan.listing import Progress, for_each_account, scan_account
 
 
 @dataclass(frozen=True)

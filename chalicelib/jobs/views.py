@@ -3,22 +3,21 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
-from ..decide.receipts import copy_views, rehearsed
-from ..decide.waiting import settle
+from ..cases.brake_store import load_brakes
+from ..cases.gate import settle
+from ..cases.store import closed_cases, load_case, load_cases, open_cases
+from ..deployments.receipts import copy_views, rehearsed
+from ..deployments.store import all_ledgers, ledgers_of_account, load_ledger
 from ..errors import BadInputError, NotFoundError
+from ..janitor import Janitor
 from ..model.case import Case, State
 from ..model.identity import role_of
 from ..model.manifest import Kind, Manifest
-from ..model.organization import Gap, GapKind
 from ..model.stack import key_of
 from ..model.text import listed
 from ..model.views import CaseList, DeploymentView, Outlook
-from ..store.audit import load_audit
-from ..store.cases import closed_cases, load_case, load_cases, open_cases
-from ..store.controls import load_brakes
-from ..store.coverage import load_coverage, load_roster
-from ..store.ledgers import all_ledgers, ledgers_of_account, load_ledger
-from .janitor import Janitor
+from ..scan.store import list_gaps
+from ..table.audit import load_audit
 
 RECENTLY = timedelta(days=1)
 _CLOSING_ACTIONS = frozenset(state for state in State if state.is_closed)
@@ -37,16 +36,11 @@ def list_cases(
         closed = list(load_cases(table, ids).values())
     by_id = {case.stack_id: case for case in (*closed, *open_cases(table))}
     wanted = (case for case in by_id.values() if app_id in (None, case.app_id))
-    return CaseList(_up_to_date(janitor, in_listing_order(wanted)), list_gaps(janitor))
+    return CaseList(_up_to_date(janitor, in_listing_order(wanted)), list_gaps(janitor.table))
 
 
 def in_listing_order(cases: Iterable[Case]) -> tuple[Case, ...]:
     return tuple(sorted(cases, key=lambda c: (c.state.is_closed, c.app_id or "", c.key)))
-
-
-def list_gaps(janitor: Janitor) -> tuple[Gap, ...]:
-    coverage = load_coverage(janitor.table, load_roster(janitor.table))
-    return tuple(g for c in coverage.values() for g in c.gaps if g.kind is not GapKind.LEFT_OUT)
 
 
 def find_cases(janitor: Janitor, stacks: Iterable[str]) -> tuple[Case, ...]:

@@ -1,1 +1,1 @@
-"""The values that every other layer speaks in."""
+"""The values that every subject speaks in."""

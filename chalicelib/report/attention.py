@@ -4,19 +4,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..decide.findings.sight import SEEN_WITHIN
-from ..decide.suspension import is_wrongly_off
 from ..jobs.report import Snapshot
+from ..judge.findings.sight import SEEN_WITHIN
 from ..model.case import Case
 from ..model.duration import format_duration
 from ..model.finding import Code
 from ..model.text import count, listed, moment
+from ..steps.suspend.progress import is_wrongly_off
 from .coverage import BLIND, AccountRow
 from .needs import Need, OpenCase, loses_data
 
 
 @dataclass(frozen=True, slots=True)
-class Task:
+class Todo:
     tone: str
     title: str
     detail: str
@@ -25,29 +25,29 @@ class Task:
     choice: str = ""
 
 
-def tasks(snapshot: Snapshot, cases: Sequence[OpenCase], rows: Sequence[AccountRow]) -> list[Task]:
+def tasks(snapshot: Snapshot, cases: Sequence[OpenCase], rows: Sequence[AccountRow]) -> list[Todo]:
     return [*_stoppages(snapshot), *_case_tasks(cases), *_upkeep(snapshot, rows)]
 
 
-def _stoppages(snapshot: Snapshot) -> Iterator[Task]:
+def _stoppages(snapshot: Snapshot) -> Iterator[Todo]:
     if off := [case for case in (*snapshot.open, *snapshot.closed) if is_wrongly_off(case)]:
         title = f"{count(len(off), 'stack')} not yet switched back on"
-        yield Task("failed", title, f"{_names(off)}. cdk-janitor explain says what is off.")
+        yield Todo("failed", title, f"{_names(off)}. cdk-janitor explain says what is off.")
     if snapshot.roster and (age := snapshot.now - snapshot.roster.last_sweep) > SEEN_WITHIN:
         title = f"No sweep has run for {format_duration(age)}"
-        yield Task("failed", title, "This report is as old as that. cdk-janitor status says why.")
+        yield Todo("failed", title, "This report is as old as that. cdk-janitor status says why.")
     for pause in snapshot.pauses:
         title = f"Deletions are paused for {pause.app_id or 'every app'}"
         made = pause.decision
-        yield Task("blocked", title, f"By {made.by} since {moment(made.at)}. {made.reason}")
+        yield Todo("blocked", title, f"By {made.by} since {moment(made.at)}. {made.reason}")
 
 
-def _case_tasks(cases: Sequence[OpenCase]) -> Iterator[Task]:
+def _case_tasks(cases: Sequence[OpenCase]) -> Iterator[Todo]:
     def having(need: Need) -> list[Case]:
         return [each.case for each in cases if each.need is need]
 
-    def task(need: Need, title: str, detail: str) -> Task:
-        return Task(need.name.lower(), title, detail, "cases", need)
+    def task(need: Need, title: str, detail: str) -> Todo:
+        return Todo(need.name.lower(), title, detail, "cases", need)
 
     if failed := having(Need.FAILED):
         detail = f"{_names(failed)}. Free the stuck resources, or retry and retain them."
@@ -65,15 +65,15 @@ def _case_tasks(cases: Sequence[OpenCase]) -> Iterator[Task]:
         yield task(Need.NO_RULE, title, "A rule with action: delete would take them on.")
 
 
-def _upkeep(snapshot: Snapshot, rows: Sequence[AccountRow]) -> Iterator[Task]:
+def _upkeep(snapshot: Snapshot, rows: Sequence[AccountRow]) -> Iterator[Todo]:
     if blind := [row.account for row in rows if row.sight in BLIND]:
         names = listed((account.name or account.id for account in blind), most=3)
         title = f"{count(len(blind), 'account')} not fully seen"
-        yield Task("blocked", title, f"{names}. Orphans there may be missing.", "coverage")
+        yield Todo("blocked", title, f"{names}. Orphans there may be missing.", "coverage")
     if silent := snapshot.silent:
         title = f"{count(len(silent), 'deployment')} gone silent"
         names = listed(silent, most=3)
-        yield Task("no_rule", title, f"{names}. Retire any that has ended.", "silent")
+        yield Todo("no_rule", title, f"{names}. Retire any that has ended.", "silent")
 
 
 def _names(cases: Sequence[Case]) -> str:

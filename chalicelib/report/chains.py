@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
-from ..decide.waiting import consumers_to_await
+from ..cases.gate import consumers_to_await
 from ..model.case import Case
 from ..model.finding import Code
 from ..model.stack import ACCOUNT_PATTERN, REGION_PATTERN, STACK_ID, StackKey
@@ -22,7 +22,7 @@ _BY_NAME = re.compile(
 )
 
 
-class Member(NamedTuple):
+class ChainLink(NamedTuple):
     key: StackKey
     anchor: str = ""  # of its case. A stack that is staying has none.
 
@@ -30,19 +30,19 @@ class Member(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Chain:
     # By heading: the stacks that stay, then each step of the deletion.
-    columns: Mapping[str, Sequence[Member]]
-    users: Mapping[Member, Sequence[Member]]
+    columns: Mapping[str, Sequence[ChainLink]]
+    users: Mapping[ChainLink, Sequence[ChainLink]]
 
 
 def chains(cases: Sequence[OpenCase]) -> list[Chain]:
     """In the order of their most pressing case. A case that stands alone is in none."""
-    members = {each.case.stack_id: Member(each.key, each.anchor) for each in cases}
-    users: dict[Member, list[Member]] = defaultdict(list)
-    linked: dict[Member, list[Member]] = defaultdict(list)
+    members = {each.case.stack_id: ChainLink(each.key, each.anchor) for each in cases}
+    users: dict[ChainLink, list[ChainLink]] = defaultdict(list)
+    linked: dict[ChainLink, list[ChainLink]] = defaultdict(list)
     for each in cases:
         used = members[each.case.stack_id]
         ahead = (members[other] for other in consumers_to_await(each.case) if other in members)
-        for user in dict.fromkeys([*map(Member, _staying_users(each.case)), *ahead]):
+        for user in dict.fromkeys([*map(ChainLink, _staying_users(each.case)), *ahead]):
             users[used].append(user)
             linked[used].append(user)
             linked[user].append(used)
@@ -58,7 +58,7 @@ def _staying_users(case: Case) -> Iterator[StackKey]:
                     yield StackKey(named["account"], named["region"], named["name"])
 
 
-def _take_group(first: Member, linked: dict[Member, list[Member]]) -> list[Member]:
+def _take_group(first: ChainLink, linked: dict[ChainLink, list[ChainLink]]) -> list[ChainLink]:
     """Removes, and returns, all that are linked to first by any path."""
     group, frontier = [], [first]
     while frontier:
@@ -68,7 +68,7 @@ def _take_group(first: Member, linked: dict[Member, list[Member]]) -> list[Membe
     return sorted(group)
 
 
-def _in_steps(users: Mapping[Member, Sequence[Member]]) -> Chain:
+def _in_steps(users: Mapping[ChainLink, Sequence[ChainLink]]) -> Chain:
     going = {m: [user for user in ahead if user.anchor] for m, ahead in users.items() if m.anchor}
     order = TopologicalSorter(going)
     with suppress(CycleError):  # It still yields all that the cycle does not hold up.

@@ -7,8 +7,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from ..decide.findings.sight import SEEN_WITHIN
 from ..jobs.report import Snapshot
+from ..judge.findings.sight import SEEN_WITHIN
 from ..model.organization import Account, Coverage, Gap, GapKind
 from ..model.text import listed
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
-from .chains import CYCLE, Chain, Member
+from .chains import CYCLE, Chain, ChainLink
 
 BOX_WIDTH, BOX_HEIGHT = 216, 46
 _BETWEEN_COLUMNS, _BETWEEN_ROWS, _HEADING, _MARGIN = 56, 10, 24, 2
@@ -16,12 +16,12 @@ class Slot(NamedTuple):
     """A box or, so that no arrow passes behind one, a lane for arrows on their way to it."""
 
     column: int
-    member: Member
+    member: ChainLink
     lane: str = ""
 
 
 class Box(NamedTuple):
-    member: Member
+    member: ChainLink
     x: int
     y: int
 
@@ -56,7 +56,7 @@ def draw(chain: Chain) -> Drawing:
     )
 
 
-def _links(chain: Chain, boxes: Mapping[Member, Slot]) -> dict[tuple[Slot, Slot], str]:
+def _links(chain: Chain, boxes: Mapping[ChainLink, Slot]) -> dict[tuple[Slot, Slot], str]:
     """Each use, cut into hops from one column to the next."""
     kinds: dict[tuple[Slot, Slot], str] = {}
     for used, users in _nearest_users(chain).items():
@@ -68,10 +68,10 @@ def _links(chain: Chain, boxes: Mapping[Member, Slot]) -> dict[tuple[Slot, Slot]
     return kinds
 
 
-def _nearest_users(chain: Chain) -> dict[Member, list[Member]]:
+def _nearest_users(chain: Chain) -> dict[ChainLink, list[ChainLink]]:
     """Where Api uses Db and both use Vpc, an arrow from Api to Vpc would only be clutter."""
     nearest = {member: list(chain.users[member]) for member in chain.columns.get(CYCLE, ())}
-    ahead: dict[Member, set[Member]] = {}
+    ahead: dict[ChainLink, set[ChainLink]] = {}
     for member in (m for column in chain.columns.values() for m in column if m not in nearest):
         users = chain.users[member]
         implied = set().union(*(ahead[user] for user in users))

@@ -11,9 +11,9 @@ from importlib.resources import files
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
+from ..deployments.ledger import QUIET_AFTER, SILENT_AFTER
 from ..jobs.report import Snapshot
 from ..model.duration import format_duration
-from ..model.ledger import QUIET_AFTER, SILENT_AFTER
 from ..model.printable import printable
 from ..model.stack import key_of
 from ..model.text import count, listed, moment

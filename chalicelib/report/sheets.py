@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from ..jobs.report import Snapshot
+from ..model.audit import AuditEntry
 from ..model.case import Case, State
 from ..model.cells import csv_text
-from ..model.controls import AuditEntry
 from ..model.forecast import ResourceFate
 from ..model.stack import key_of
 from .needs import loses_data, most_pressing_first

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..jobs.janitor import Janitor
+from ..janitor import Janitor
 from ..jobs.report import Snapshot, take_snapshot
 from .output import check_output, write_whole
 from .page import render_page

@@ -9,10 +9,10 @@ import pytest
 from chalicelib.aws import pacing
 from chalicelib.aws.cloud import Cloud
 from chalicelib.aws.gateway import BotoGateway
-from chalicelib.jobs.janitor import Janitor
-from chalicelib.jobs.trail import look_up
+from chalicelib.janitor import Janitor
+from chalicelib.judge.trail.lookup import look_up
 from chalicelib.model.stack import Place
-from chalicelib.store.memory import MemoryTable
+from chalicelib.table.memory import MemoryTable
 from orgsim.server import Simulator
 from orgsim.world import HUB_ACCOUNT, Account, Stack, World
 

@@ -12,13 +12,13 @@ from chalicelib.aws.cloud import Cloud
 from chalicelib.aws.gateway import BotoGateway
 from chalicelib.aws.stacks import list_stacks
 from chalicelib.errors import AwsError, BadInputError, JanitorError
-from chalicelib.jobs.janitor import Janitor
-from chalicelib.jobs.parallel import in_parallel
-from chalicelib.jobs.scan import scan_organization
+from chalicelib.janitor import Janitor
 from chalicelib.jobs.sweep import judge_organization
-from chalicelib.jobs.views import list_gaps
-from chalicelib.store.memory import MemoryTable
-from chalicelib.store.references import load_account_index
+from chalicelib.parallel import in_parallel
+from chalicelib.references.store import load_account_index
+from chalicelib.scan.listing import scan_organization
+from chalicelib.scan.store import list_gaps
+from chalicelib.table.memory import MemoryTable
 from orgsim import call as simulated
 from orgsim.organization import assume_role
 from orgsim.server import Simulator
@@ -100,7 +100,7 @@ def test_sessions_that_expire_in_mid_sweep_are_renewed_once_each_for_the_same_ac
     aws.world.on("sts:AssumeRole", grant)
     aws.before_call = expire
     janitor = sweep()
-    assert list_gaps(janitor) == ()
+    assert list_gaps(janitor.table) == ()
     for account in accounts:
         indexed = {entry.stack_id for entry in load_account_index(janitor.table, account).entries()}
         assert indexed == {s.id for region in (EAST, WEST) for s in aws.world.live(account, region)}
@@ -198,7 +198,7 @@ def first_sweep_beside_a_deploy(aws, monkeypatch, limit, stacks=150):
     monkeypatch.setattr(pacing, "time", shared)
     aws.before_call = shared.charge
     janitor = sweep()
-    assert list_gaps(janitor) == ()
+    assert list_gaps(janitor.table) == ()
     assert len(load_account_index(janitor.table, HUB_ACCOUNT).entries()) == stacks
     return shared
 

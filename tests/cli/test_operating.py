@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import pytest
 
 from chalicelib.aws.gateway import BotoGateway
-from chalicelib.jobs.casework import amend
+from chalicelib.cases.saving import amend
 from chalicelib.jobs.connect import connect
 from chalicelib.jobs.publish import publish
 from chalicelib.model.manifest import DeclaredStack, Manifest

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from chalicelib.aws.deleting import Deleter
+from chalicelib.steps.delete.deleter import Deleter
 from installer.bundle import PROJECT
 from orgsim.cloudformation import delete_stack
 from orgsim.world import Stack

@@ -13,8 +13,8 @@ from chalicelib.aws.cloud import Cloud
 from chalicelib.aws.gateway import BotoGateway
 from chalicelib.demo.emulator import HOST, using
 from chalicelib.handlers import invocation
-from chalicelib.store.controls import load_controls
-from chalicelib.store.dynamo import DynamoTable
+from chalicelib.policy.store import load_controls
+from chalicelib.table.dynamo import DynamoTable
 from orgsim.call import AwsError
 from orgsim.world import HUB_ACCOUNT, Account
 from tests.support.org import CI, PROD, policy_text

@@ -6,11 +6,11 @@ from collections import Counter
 
 import pytest
 
+from chalicelib.cases.store import cases_that_may_wait_for
 from chalicelib.jobs.advance import advance_account
-from chalicelib.jobs.parallel import interrupted
 from chalicelib.jobs.sweep import begin_sweep, sweep_account
-from chalicelib.store.cases import cases_that_may_wait_for
-from chalicelib.store.memory import MemoryTable
+from chalicelib.parallel import interrupted
+from chalicelib.table.memory import MemoryTable
 from tests.support.org import PROD, Org
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from chalicelib.assembly import read_assembly
+from chalicelib.cdk.assembly import read_assembly
 from chalicelib.cli.connect import open_hub
 
 JANITOR = Path(sys.executable).with_name("cdk-janitor")

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chalicelib.assembly.project import store_app_id
+from chalicelib.cdk.project import store_app_id
 
 ENTRY = '"aws-cdk:app-id": "shop"'
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from chalicelib.assembly import read_assembly
+from chalicelib.cdk.assembly import read_assembly
 from tests.support.cdk import real_cdk
 
 EXAMPLES = Path(__file__).parents[2] / "examples/pipelines"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from chalicelib.aws.cdk_defaults import default_region
-from chalicelib.cli.source import ci_commit, ci_url
+from chalicelib.cdk.defaults import default_region
+from chalicelib.cdk.source import ci_commit, ci_url
 from chalicelib.jobs.hub import TableHub
 from orgsim.world import APP_ID_TAG, HUB_ACCOUNT, Account, Stack
 

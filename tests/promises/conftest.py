@@ -2,7 +2,7 @@ import pytest
 
 from chalicelib.aws.cloud import Cloud
 from chalicelib.aws.gateway import BotoGateway
-from chalicelib.store.dynamo import DynamoTable
+from chalicelib.table.dynamo import DynamoTable
 
 
 @pytest.fixture

@@ -13,16 +13,16 @@ from chalicelib.aws.cloud import Cloud
 from chalicelib.aws.gateway import BotoGateway
 from chalicelib.demo.emulator import running_emulator, using
 from chalicelib.demo.slack import FakeSlack
+from chalicelib.judge.trail.store import save_trail
+from chalicelib.judge.trail.visits import Span, Trail, Visit
 from chalicelib.model.home import Home, Nameplate
 from chalicelib.model.organization import EarlySweep
 from chalicelib.model.stack import Place
-from chalicelib.model.trail import Span, Trail, Visit
-from chalicelib.store import items
-from chalicelib.store.coverage import save_early_sweep
-from chalicelib.store.dynamo import DynamoTable
-from chalicelib.store.nameplate import save_nameplate
-from chalicelib.store.schema import FORMAT
-from chalicelib.store.trails import save_trail
+from chalicelib.scan.store import save_early_sweep
+from chalicelib.table import items
+from chalicelib.table.dynamo import DynamoTable
+from chalicelib.table.nameplate import save_nameplate
+from chalicelib.table.schema import FORMAT
 from orgsim.world import HUB_ACCOUNT
 from tests.promises.in_turn import in_turn
 from tests.stories.test_deletion import reading

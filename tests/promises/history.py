@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import count
 
-from chalicelib.decide.decisions import RefusedError, Shown
+from chalicelib.cases.decisions import RefusedError, Shown
+from chalicelib.cases.store import load_case, open_cases
 from chalicelib.errors import BadInputError, ForbiddenError, JanitorError
 from chalicelib.jobs import decisions
 from chalicelib.jobs.sweep import sweep
 from chalicelib.model.manifest import Kind
-from chalicelib.store.cases import load_case, open_cases
-from chalicelib.store.memory import MemoryTable
+from chalicelib.table.memory import MemoryTable
 from orgsim.world import APP_ID_TAG
 from tests.promises.hooks import HookedTable
 from tests.promises.model import (

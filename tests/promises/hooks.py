@@ -3,10 +3,10 @@
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from chalicelib.model.controls import AuditEntry
-from chalicelib.store.audit import AUDIT
-from chalicelib.store.documents import Documents
-from chalicelib.store.table import Row
+from chalicelib.model.audit import AuditEntry
+from chalicelib.table.audit import AUDIT
+from chalicelib.table.documents import Documents
+from chalicelib.table.rows import Row
 
 DELETE = "cloudformation:DeleteStack"
 COMMIT = "table:commit"

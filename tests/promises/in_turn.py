@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 import structlog
 
-from chalicelib.jobs import parallel
+from chalicelib import parallel
 
 
 def _one_by_one(work, items, *_, **__):

@@ -14,7 +14,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from chalicelib.store.cases import open_cases
+from chalicelib.cases.store import open_cases
 from tests.promises.history import FIRST_CODE, PEOPLE, POLICIES, History
 from tests.promises.in_turn import in_turn
 from tests.promises.service import handlers_without_lambda

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from chalicelib.aws.cloud import READ_ROLE
-from chalicelib.store.coverage import coverage_of
+from chalicelib.scan.store import coverage_of
 from tests.promises.model import NEVER
 
 WINDOW = timedelta(minutes=30)

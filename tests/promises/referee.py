@@ -8,8 +8,8 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
+from chalicelib.cases.store import load_case
 from chalicelib.model.identity import role_of
-from chalicelib.store.cases import load_case
 from orgsim.world import APP_ID_TAG
 from tests.promises.hooks import COMMIT, DELETE
 from tests.promises.model import NEVER, Publish

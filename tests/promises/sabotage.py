@@ -5,16 +5,22 @@ from contextlib import ExitStack
 from datetime import timedelta
 from unittest.mock import patch
 
-from chalicelib.decide import brakes, copies, editions, freshness, ledger, lifecycle, waiting
-from chalicelib.decide.findings import provenance
-from chalicelib.decide.references import entry
-from chalicelib.jobs import advance, clearance, dependents, publish, trail
-from chalicelib.model.controls import Pauses
-from chalicelib.store.controls import Controls
-from chalicelib.store.table import Check, Key
+from chalicelib.cases import gate, lifecycle
+from chalicelib.deployments import copies, editions, recording
+from chalicelib.jobs import advance, publish
+from chalicelib.judge import dependents
+from chalicelib.judge.findings import provenance
+from chalicelib.judge.trail import lookup
+from chalicelib.policy import brakes
+from chalicelib.policy.controls import Pauses
+from chalicelib.policy.store import Controls
+from chalicelib.references import entry
+from chalicelib.scan import freshness
+from chalicelib.steps import commit
+from chalicelib.table.rows import Check, Key
 from tests.promises.machine import Histories, play
 
-_PATIENCE = 2000
+_MOST_HISTORIES = 2000
 _ALWAYS_HOLDS = Check(Key("nothing", "here"), None)
 
 
@@ -24,19 +30,17 @@ def _without(*owners_and_names, result):
 
 SABOTAGE = {
     "a late publish drops": _without((editions, "_is_late"), result=False),
-    "the quarantine and approvals are skipped": _without(
-        (waiting, "_clock_and_approvals"), result=()
-    ),
+    "the quarantine and approvals are skipped": _without((gate, "_clock_and_approvals"), result=()),
     "nothing restarts a case": _without((lifecycle, "_cause_to_restart"), result=None),
     "every publisher is listed": _without((provenance, "matches_any"), result=True),
     "a pause holds nothing": _without((Pauses, "holding"), result=None),
     "limits count nothing": _without((brakes.Brakes, "allowances"), result=()),
-    "the window is always open": _without((waiting, "window_opens"), result=None),
-    "consumers are not awaited": _without((waiting, "consumers_to_await"), result=[]),
+    "the window is always open": _without((gate, "window_opens"), result=None),
+    "consumers are not awaited": _without((gate, "consumers_to_await"), result=[]),
     "other accounts' references are lost": _without((dependents, "entries_pointing_at"), result=[]),
     "the commit ignores pauses and edits": [patch.object(Controls, "unchanged", ())],
     "the commit ignores publishes": [
-        *_without((clearance, "no_publish_since_now"), result=_ALWAYS_HOLDS),
+        *_without((commit, "no_publish_since_now"), result=_ALWAYS_HOLDS),
         *_without((publish, "_release"), result=[]),
     ],
     "reads stay fresh for a day": [patch.object(freshness, "READ_WITHIN", timedelta(days=1))],
@@ -45,15 +49,13 @@ SABOTAGE = {
     ],
     "a publish brings no new read": _without((advance, "read_what_was_published_to"), result=None),
     "one commit's lists drop each other": _without((copies, "_is_apart"), result=False),
-    "a list that comes back is no copy": _without((ledger, "returning"), result=None),
+    "a list that comes back is no copy": _without((recording, "returning"), result=None),
     "any copy will do": _without((copies, "_points_to"), result=True),
     "a swap is taken for a rename": _without((provenance, "_contested"), result=()),
     "pipelines go unseen": _without((entry, "deployed_by_pipelines"), result=()),
-    "the trail is not read": _without((trail, "template_reads"), result=([], None)),
+    "the trail is not read": _without((lookup, "_template_reads"), result=([], None)),
     "a ttl never runs out": _without((editions, "_ttl"), result=None),
-    "a setback is put off for ever": _without(
-        (waiting, "_another_try"), result=waiting.Wait("ever")
-    ),
+    "a setback is put off for ever": _without((gate, "_another_try"), result=gate.Wait("ever")),
 }
 
 
@@ -62,7 +64,7 @@ def _histories_until_noticed(patches):
         for each in patches:
             stack.enter_context(each)
         try:
-            play(_PATIENCE, 0, shrink=False)
+            play(_MOST_HISTORIES, 0, shrink=False)
         except AssertionError as error:
             return Histories.histories["histories"] + 1, str(error)[:60]
     return None

@@ -9,13 +9,13 @@ import pytest
 
 from chalicelib.aws.cloud import Cloud
 from chalicelib.aws.gateway import BotoGateway
+from chalicelib.cases.brake_store import load_brakes
+from chalicelib.deployments.store import load_ledger
 from chalicelib.errors import AwsError, JanitorError
-from chalicelib.store import items
-from chalicelib.store.controls import load_brakes
-from chalicelib.store.dynamo import DynamoTable
-from chalicelib.store.ledgers import load_ledger
-from chalicelib.store.memory import MemoryTable
-from chalicelib.store.records import load_record
+from chalicelib.judge.record_store import load_record
+from chalicelib.table import items
+from chalicelib.table.dynamo import DynamoTable
+from chalicelib.table.memory import MemoryTable
 from tests.promises.hooks import HookedTable, hooked
 from tests.promises.in_turn import _every_test_in_turn  # noqa: F401
 from tests.support.gateway import Crash

@@ -7,9 +7,9 @@ from itertools import count
 
 import pytest
 
-from chalicelib.decide.decisions import RefusedError
-from chalicelib.jobs.parallel import in_parallel
+from chalicelib.cases.decisions import RefusedError
 from chalicelib.jobs.sweep import sweep
+from chalicelib.parallel import in_parallel
 from tests.promises.hooks import DELETE, HookedTable, hooked, records
 from tests.promises.trouble import MOMENTS
 from tests.support.org import NO_LIMITS, Org

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from chalicelib.decide.decisions import RefusedError
-from chalicelib.store.memory import MemoryTable
+from chalicelib.cases.decisions import RefusedError
+from chalicelib.table.memory import MemoryTable
 from orgsim.cloudformation import describe_stacks
 from tests.promises.hooks import DELETE, HookedTable, once, records
 from tests.promises.trouble import MOMENTS

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from chalicelib.errors import AwsError
-from chalicelib.store.memory import MemoryTable
+from chalicelib.table.memory import MemoryTable
 from tests.promises.hooks import DELETE, HookedTable, once, records
 from tests.promises.trouble import MOMENTS
 from tests.support.gateway import Crash

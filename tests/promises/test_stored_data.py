@@ -10,30 +10,26 @@ from pathlib import Path
 
 import pytest
 
-from chalicelib import store
+import chalicelib
 from chalicelib.aws.cloud import Cloud
 from chalicelib.aws.gateway import BotoGateway
+from chalicelib.cases import journal_store
+from chalicelib.cases import store as cases
+from chalicelib.cases.brake_store import load_brakes
+from chalicelib.deployments import store as ledgers
 from chalicelib.errors import JanitorError
+from chalicelib.judge import record_store
+from chalicelib.judge.trail import store as trails
 from chalicelib.model.stack import Place
-from chalicelib.store import (
-    audit,
-    cards,
-    cases,
-    clicks,
-    controls,
-    coverage,
-    ledgers,
-    nameplate,
-    records,
-    references,
-    suspensions,
-    trails,
-)
-from chalicelib.store.documents import Documents
-from chalicelib.store.dynamo import DynamoTable
-from chalicelib.store.items import key_in, key_item
-from chalicelib.store.schema import FORMAT
-from chalicelib.store.table import ANY, Count, Delete, Key, Put
+from chalicelib.notices.slack import card_store, click_store
+from chalicelib.references import store as references
+from chalicelib.scan import store as coverage
+from chalicelib.table import audit, nameplate
+from chalicelib.table.documents import Documents
+from chalicelib.table.dynamo import DynamoTable
+from chalicelib.table.items import key_in, key_item
+from chalicelib.table.rows import ANY, Count, Delete, Key, Put
+from chalicelib.table.schema import FORMAT
 from tests.promises.dump import load_dump, told_story
 from tests.support.clock import MONDAY_MORNING
 from tests.support.org import REGIONS, Org
@@ -63,20 +59,20 @@ def restored(dynamo, aws, version):
 def read_everything(table):
     every_case = [*cases.open_cases(table), *cases.closed_cases(table)]
     audit.load_audit(table)
-    cards.live_cards(table)
-    cards.load_desk(table)
-    cards.no_keep_click(table, "")
+    card_store.live_cards(table)
+    card_store.load_turn(table)
+    card_store.no_keep_click(table, "")
     cases.cases_that_may_wait_for(table, [case.stack_id for case in every_case])
-    clicks.waiting_clicks(table)
-    controls.load_brakes(table, MONDAY_MORNING)
+    click_store.waiting_clicks(table)
+    load_brakes(table, MONDAY_MORNING)
     coverage.all_unclaimed(table)
     coverage.load_early_sweep(table)
     nameplate.load_nameplate(table)
     ledgers.accounts_published_to(table)
     ledgers.no_publish_since_now(table)
-    suspensions.load_journals(table)
+    journal_store.load_journals(table)
     for case in every_case:
-        records.load_record(table, case.stack_id)
+        record_store.load_record(table, case.stack_id)
     for ledger in ledgers.all_ledgers(table):
         for publication in ledger.recent:
             ledgers.load_manifest(table, ledger, publication.id)
@@ -114,6 +110,10 @@ def test_every_item_of_the_dump_is_read_and_no_field_is_lost(restored, version, 
         stored, again = (json.loads(zlib.decompress(body)) for body in bodies)
         if row.key.partition == "DEPLOYMENT" and version == 1:  # Its one list became a copy.
             again = again["copies"][0] | again
+        for change in (
+            stored["changes"] if row.key.partition == "SUSPENSION" and version == 1 else ()
+        ):
+            change["switch"]["kind"] = change["switch"].pop("lever")
         assert survives_in(stored, again), row.key
         used.add(documents)
         return value
@@ -132,12 +132,13 @@ def test_every_item_of_the_dump_is_read_and_no_field_is_lost(restored, version, 
 
 
 def test_the_dump_has_an_item_in_every_partition_that_the_store_names():
-    # These speak DynamoDB's language, which has capitals of its own.
     modules = [
         p
-        for p in Path(store.__file__).parent.glob("*.py")
-        if p.stem not in ("dynamo", "items", "schema")
+        for p in Path(chalicelib.__file__).parent.rglob("*.py")
+        if re.search(r"\bKey\(", p.read_text())
     ]
+    # These speak DynamoDB's language, which has capitals of its own.
+    modules = [module for module in modules if module.stem not in ("dynamo", "items")]
     named = {
         node.value.rstrip("#")
         for module in modules

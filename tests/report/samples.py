@@ -4,12 +4,12 @@ import random
 from dataclasses import replace
 from datetime import timedelta
 
+from chalicelib.cases.store import save_case
 from chalicelib.model.case import Action, Case, State, Terms
 from chalicelib.model.finding import Code, finding
 from chalicelib.model.forecast import Fate, ResourceFate
 from chalicelib.model.organization import Account, Coverage, Gap, Roster, Unclaimed, UnclaimedStack
-from chalicelib.store.cases import save_case
-from chalicelib.store.coverage import save_coverage, save_roster, save_unclaimed
+from chalicelib.scan.store import save_coverage, save_roster, save_unclaimed
 from orgsim.world import DEFAULT_REGIONS
 from tests.support.clock import MONDAY_MORNING
 from tests.support.org import Org

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
+from chalicelib.cases.store import save_case
 from chalicelib.cli import connect
 from chalicelib.errors import AwsError
 from chalicelib.jobs import decisions
 from chalicelib.model.finding import Code, finding
-from chalicelib.store.cases import save_case
-from chalicelib.store.memory import MemoryTable
+from chalicelib.table.memory import MemoryTable
 from tests.report.samples import case, company
 
 FORMULA = '=HYPERLINK("https://x.example","é");=1+1,\n@SUM(A1)'

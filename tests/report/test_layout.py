@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chalicelib.decide.order import CYCLE
+from chalicelib.cases.order import CYCLE
+from chalicelib.cases.store import save_case
 from chalicelib.jobs.report import take_snapshot
 from chalicelib.model.case import Approval, Decision, State, Terms, Waiver
 from chalicelib.model.finding import Code, finding
@@ -16,7 +17,6 @@ from chalicelib.report.coverage import account_rows
 from chalicelib.report.drawing import BOX_HEIGHT, BOX_WIDTH, draw
 from chalicelib.report.needs import most_pressing_first, need_of
 from chalicelib.report.timeline import timeline
-from chalicelib.store.cases import save_case
 from tests.report.samples import case, stack_id
 from tests.support.clock import MONDAY_MORNING as NOW
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pytest
 
+from chalicelib.cases.store import save_case
 from chalicelib.jobs import decisions
 from chalicelib.model.case import State
 from chalicelib.model.finding import Code, finding
 from chalicelib.model.forecast import Fate, ResourceFate
 from chalicelib.report.write import write_report
-from chalicelib.store.cases import save_case
-from chalicelib.store.memory import MemoryTable
+from chalicelib.table.memory import MemoryTable
 from tests.report.browser import chromium, find_chromium
 from tests.report.samples import case, company, fill
 

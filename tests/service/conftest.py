@@ -3,12 +3,6 @@ import sysconfig
 import pytest
 
 from installer.bundle import LAMBDA_PLATFORM, build_package
-from tests.support.service import Service
-
-
-@pytest.fixture
-def service(org, monkeypatch):
-    return Service(org, monkeypatch)
 
 
 @pytest.fixture(scope="session")

@@ -16,11 +16,14 @@ from tests.support import iam
 
 # The role with which each module's calls are made.
 MODULES = {
-    "hub": "aws/cloud.py aws/member.py aws/queues.py aws/secrets.py store/dynamo.py",
-    "ReadRole": "aws/metrics.py aws/probes.py aws/stacks.py aws/switches.py",
-    "ActRole": "aws/deleting.py",
-    "SuspendRole": "aws/switching.py",
+    "hub": "aws/cloud.py aws/member.py aws/queues.py aws/secrets.py table/dynamo.py",
+    "ReadRole": "aws/metrics.py aws/stacks.py judge/trail/lookup.py resources/probes.py "
+    "resources/switch_calls.py",
+    "ActRole": "steps/delete/deleter.py",
+    "SuspendRole": "steps/suspend/switcher.py",
 }
+# These name an action only to translate it, to grant it, or to tell which call failed.
+MAKE_NO_CALL = {"aws/gateway.py", "pipelines.py", "scan/listing.py", "steps/commit.py"}
 ELSEWHERE = {("aws/cloud.py", "account:ListRegions"): "ReadRole"}
 # `create-table` runs with an operator's own rights.
 NOT_ON_LAMBDA = {"dynamodb:CreateTable", "dynamodb:UpdateContinuousBackups"}
@@ -52,11 +55,11 @@ MEMBER = member_template()
 def find_calls():
     calls, source = defaultdict(set), PROJECT / "chalicelib"
     role_of = {module: role for role, modules in MODULES.items() for module in modules.split()}
-    for path in (*source.glob("aws/*.py"), *source.glob("store/*.py")):
+    for path in source.rglob("*.py"):
         module = path.relative_to(source).as_posix()
         texts = (n.value for n in ast.walk(ast.parse(path.read_bytes())) if type(n) is ast.Constant)
         for action in (t for t in texts if re.fullmatch(r"[a-z0-9-]+:[A-Z]\w+", str(t))):
-            if module != "aws/gateway.py":  # It names actions only to translate them.
+            if module.partition("/")[0] != "demo" and module not in MAKE_NO_CALL:
                 calls[ELSEWHERE.get((module, action)) or role_of[module]].add(action)
     return calls
 

@@ -8,11 +8,11 @@ import zipfile
 
 import pytest
 
+from chalicelib.cases.journal import Journal
+from chalicelib.cases.journal_store import save_journal
 from chalicelib.demo.emulator import HUB_ACCOUNT
 from chalicelib.errors import AwsError
-from chalicelib.model.suspension import Journal
-from chalicelib.store.dynamo import DynamoTable
-from chalicelib.store.suspensions import save_journal
+from chalicelib.table.dynamo import DynamoTable
 from installer.bundle import PROJECT, Package
 from installer.names import CODE_STACK, HUB_STACK, MEMBER_STACK, TABLE
 from installer.stacks import Stacks

@@ -12,7 +12,7 @@ import zipfile
 from cfnlint.api import ManualArgs, lint
 
 from chalicelib.handlers.metrics import NAMESPACE, Metric
-from chalicelib.store.schema import TABLE_DEFINITION
+from chalicelib.table.schema import TABLE_DEFINITION
 from installer.bundle import PROJECT
 from installer.stacks import body
 from installer.steps import CODE_TEMPLATE

@@ -13,9 +13,9 @@ from chalicelib.model.manifest import DeclaredStack, Kind, Manifest
 from chalicelib.model.stack import StackKey
 from installer.names import Function
 from orgsim.world import HUB_ACCOUNT
+from tests.steps.suspend.scene import Scene
 from tests.support.org import DEV, NO_LIMITS, PROD
 from tests.support.service import Service
-from tests.suspension.scene import Scene
 
 
 def manifest(org, stacks, **fields):
@@ -220,7 +220,7 @@ def test_ticks_suspend_and_restore_even_while_the_janitor_is_paused(monkeypatch)
     scene.pause()
     service.hub().keep("Old", timedelta(days=7), "still needed")
     service.tick()
-    assert scene.is_restored
+    assert scene.is_back_on
 
 
 def test_a_case_that_waits_on_another_account_can_be_kept_and_released(org, service):

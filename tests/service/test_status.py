@@ -3,7 +3,7 @@
 import pytest
 
 from chalicelib.cli import connect
-from chalicelib.store.memory import MemoryTable
+from chalicelib.table.memory import MemoryTable
 from tests.support.org import DEV
 
 

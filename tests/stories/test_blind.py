@@ -6,7 +6,7 @@ from itertools import count
 import pytest
 
 from chalicelib.errors import AwsError, JanitorError
-from chalicelib.store.memory import MemoryTable
+from chalicelib.table.memory import MemoryTable
 from tests.support.org import PROD, Org
 from tests.support.resources import resource, template
 

@@ -3,8 +3,8 @@
 from chalicelib.aws.cloud import Cloud
 from chalicelib.aws.gateway import BotoGateway
 from chalicelib.errors import AwsError
-from chalicelib.store import refusals
-from chalicelib.store.dynamo import DynamoTable
+from chalicelib.table import refusals
+from chalicelib.table.dynamo import DynamoTable
 from tests.support.org import PROD, Org
 from tests.support.resources import resource, template
 

@@ -7,7 +7,7 @@ import pytest
 from chalicelib.errors import AwsError, NotFoundError
 from chalicelib.jobs.status import read_status
 from chalicelib.jobs.views import list_deployments
-from chalicelib.store.memory import MemoryTable
+from chalicelib.table.memory import MemoryTable
 from tests.promises.hooks import HookedTable, once, records
 from tests.support.org import DEV, Org
 

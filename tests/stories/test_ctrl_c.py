@@ -5,13 +5,13 @@ from concurrent import futures
 
 import pytest
 
-from chalicelib.jobs import parallel
+from chalicelib import parallel
 from chalicelib.jobs.sweep import sweep
-from chalicelib.store.memory import MemoryTable
+from chalicelib.table.memory import MemoryTable
 from tests.promises.hooks import DELETE, HookedTable, once, records
+from tests.steps.suspend.scene import Scene
 from tests.support.interrupting import heeding_ctrl_c, press_ctrl_c
 from tests.support.org import Org
-from tests.suspension.scene import Scene
 
 
 def stopped_sweep(org):
@@ -79,7 +79,7 @@ def test_nothing_more_is_switched_off_and_the_next_run_does_the_rest(action):
     assert scene.case("Old").suspended_at is None
     scene.suspended().release()
     scene.tick()
-    assert scene.is_restored
+    assert scene.is_back_on
 
 
 def test_it_reaches_the_threads_that_run_on_after_another_has_failed(monkeypatch):

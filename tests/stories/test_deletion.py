@@ -6,7 +6,7 @@ from unittest.mock import patch
 import pytest
 
 from chalicelib.errors import BadInputError
-from chalicelib.store.table import Count
+from chalicelib.table.rows import Count
 from tests.support.gateway import Crash
 from tests.support.org import NO_LIMITS, OPERATOR, PROD
 from tests.support.resources import resource, template

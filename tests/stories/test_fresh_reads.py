@@ -6,23 +6,23 @@ from datetime import timedelta
 
 import pytest
 
-from chalicelib.decide.waiting import FRESH_READS
+from chalicelib.cases.gate import FRESH_READS
+from chalicelib.deployments.store import accounts_published_to
 from chalicelib.jobs.advance import advance_account
-from chalicelib.jobs.freshness import sweep_early
+from chalicelib.jobs.early_sweep import sweep_early
 from chalicelib.jobs.health import read_health
 from chalicelib.jobs.plan import plan
 from chalicelib.jobs.publish import publish
 from chalicelib.model.manifest import DeclaredStack, Manifest
 from chalicelib.model.stack import StackKey
-from chalicelib.store.ledgers import accounts_published_to
-from chalicelib.store.memory import MemoryTable
+from chalicelib.table.memory import MemoryTable
 from installer.names import Function
 from tests.promises.hooks import DELETE, HookedTable, once
+from tests.steps.suspend.scene import Scene
 from tests.support.gateway import Crash
 from tests.support.org import CI, DEV, PROD, Org
 from tests.support.resources import resource, template
 from tests.support.service import Service
-from tests.suspension.scene import Scene
 
 LIST = "organizations:ListAccounts"
 INSPECT = "cloudformation:ListStackResources"

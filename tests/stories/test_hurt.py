@@ -2,7 +2,7 @@
 
 import pytest
 
-from chalicelib.store.records import load_record
+from chalicelib.judge.record_store import load_record
 from tests.support.org import PROD
 from tests.support.resources import ordinary, resource, synthesized, template
 

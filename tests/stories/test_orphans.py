@@ -7,7 +7,7 @@ import pytest
 from chalicelib.errors import BadInputError, NotFoundError
 from chalicelib.jobs.views import list_deployments
 from chalicelib.model.manifest import Kind
-from chalicelib.store.coverage import load_unclaimed
+from chalicelib.scan.store import load_unclaimed
 from tests.support.org import PROD
 
 DAY = timedelta(days=1)
@@ -78,7 +78,7 @@ def test_a_stack_that_another_app_declares_stays(org, declared_first):
 
 def test_a_copied_tag_deletes_nothing_until_an_operator_confirms_and_approves(org):
     org.create("Older")
-    elsewhere = org.create("Elsewhere@eu-west-1")
+    others = org.create("OtherAccounts@eu-west-1")
     org.deploy("Api")
     newer = org.create("Newer")
     org.sweep()
@@ -86,7 +86,7 @@ def test_a_copied_tag_deletes_nothing_until_an_operator_confirms_and_approves(or
     org.sweep(2)
     assert (org.cases(), org.codes("Older")) == ({"Older": "quarantined"}, {"never-declared"})
     unclaimed = {stack.stack_id for stack in load_unclaimed(org.table, PROD).stacks}
-    assert unclaimed == {elsewhere.id, newer.id}
+    assert unclaimed == {others.id, newer.id}
 
     org.pick("Older")
     org.sweep(2)

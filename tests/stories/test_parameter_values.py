@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from chalicelib.store.cases import save_case
+from chalicelib.cases.store import save_case
 from tests.support.resources import resource, template
 
 EXPORT = "db-hunter2"

@@ -127,9 +127,9 @@ def test_an_index_from_before_an_upgrade_hides_no_pipeline(org, monkeypatch):
     org.create("dev/Line", app=None, template=pipeline(action(RoleArn=IN_PROD)))
     org.orphan("Old")
     with monkeypatch.context() as older:
-        older.setattr("chalicelib.model.reference.INDEX_VERSION", 1)
-        older.setattr("chalicelib.jobs.survey.INDEX_VERSION", 1)
-        older.setattr("chalicelib.decide.references.entry.deployed_by_pipelines", lambda _: ())
+        older.setattr("chalicelib.references.index.INDEX_VERSION", 1)
+        older.setattr("chalicelib.scan.survey.INDEX_VERSION", 1)
+        older.setattr("chalicelib.references.entry.deployed_by_pipelines", lambda _: ())
         org.sweep()
     assert org.codes("Old") == set()
     org.tick()

@@ -8,13 +8,13 @@ import pytest
 
 from chalicelib.aws.cloud import Cloud
 from chalicelib.aws.gateway import BotoGateway
-from chalicelib.decide.decisions import RefusedError
+from chalicelib.cases.decisions import RefusedError
 from chalicelib.jobs import decisions
-from chalicelib.jobs.parallel import in_parallel
 from chalicelib.jobs.plan import plan
 from chalicelib.jobs.sweep import sweep
-from chalicelib.store.dynamo import DynamoTable
-from chalicelib.store.memory import MemoryTable
+from chalicelib.parallel import in_parallel
+from chalicelib.table.dynamo import DynamoTable
+from chalicelib.table.memory import MemoryTable
 from tests.support.org import CI, DEV, PROD, Org, policy_text
 
 COLLEAGUE = "arn:aws:sts::123456789012:assumed-role/team-lead/two"

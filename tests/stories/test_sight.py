@@ -4,8 +4,8 @@ import pytest
 
 from chalicelib.errors import JanitorError
 from chalicelib.jobs.sweep import sweep_account
-from chalicelib.jobs.views import list_gaps
 from chalicelib.model.organization import Account
+from chalicelib.scan.store import list_gaps
 from orgsim.cloudformation import describe_stacks
 from tests.support.org import DEV, PROD
 
@@ -17,7 +17,7 @@ def test_a_sweep_finishes_past_every_kind_of_gap_and_unrelated_orphans_go(org):
     org.accounts["dev"].opted_in = ("af-south-1",)
     org.orphan("Worker dev/Cape@af-south-1")
     org.sweep(2)
-    reasons = {gap.where: gap.reason for gap in list_gaps(org.janitor())}
+    reasons = {gap.where: gap.reason for gap in list_gaps(org.table)}
     assert reasons.keys() == {"333333333333", "444444444444", f"{PROD}/eu-west-1"}
     assert "suspended" in reasons["333333333333"]
     assert "cannot assume" in reasons["444444444444"]

@@ -3,7 +3,7 @@
 import pytest
 
 from chalicelib.aws.gateway import USER_AGENT
-from chalicelib.jobs.trail import MOST_PAGES
+from chalicelib.judge.trail.lookup import MOST_PAGES
 from orgsim.world import CDK_USER_AGENT, Event
 from tests.support.org import PROD
 

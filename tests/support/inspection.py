@@ -2,11 +2,11 @@
 
 from chalicelib.aws.cloud import Cloud
 from chalicelib.aws.stacks import describe_stack, list_stacks
-from chalicelib.jobs.index import load_index, update_index
-from chalicelib.jobs.inspect import Inspector
-from chalicelib.jobs.janitor import Janitor
+from chalicelib.janitor import Janitor
+from chalicelib.judge.inspection import Inspector
 from chalicelib.model import organization
-from chalicelib.store.memory import MemoryTable
+from chalicelib.scan.indexing import load_index, update_index
+from chalicelib.table.memory import MemoryTable
 from orgsim.world import Account, Stack
 from tests.support.resources import Services, give_physical_ids
 

@@ -4,7 +4,7 @@ import signal
 import threading
 from contextlib import contextmanager
 
-from chalicelib.jobs.parallel import interrupted
+from chalicelib.parallel import interrupted
 
 
 def press_ctrl_c():

@@ -9,9 +9,10 @@ from datetime import timedelta
 import yaml
 
 from chalicelib.aws.cloud import Cloud
-from chalicelib.decide.decisions import Shown
+from chalicelib.cases.decisions import Shown
+from chalicelib.cases.store import load_case
+from chalicelib.janitor import Janitor
 from chalicelib.jobs import decisions
-from chalicelib.jobs.janitor import Janitor
 from chalicelib.jobs.pick import pick_stacks
 from chalicelib.jobs.publish import publish
 from chalicelib.jobs.sweep import advance_until_settled, sweep
@@ -19,9 +20,8 @@ from chalicelib.jobs.views import list_cases
 from chalicelib.model.finding import Severity
 from chalicelib.model.manifest import DeclaredStack, Kind, Manifest
 from chalicelib.model.stack import APP_ID_TAG, StackKey
-from chalicelib.store.audit import load_audit
-from chalicelib.store.cases import load_case
-from chalicelib.store.memory import MemoryTable
+from chalicelib.table.audit import load_audit
+from chalicelib.table.memory import MemoryTable
 from orgsim.world import HUB_ACCOUNT, Account, Stack, World
 from tests.support.clock import Clock
 from tests.support.gateway import DirectGateway

@@ -12,9 +12,9 @@ from io import StringIO
 from types import SimpleNamespace
 
 from app import app
-from chalicelib.cli.remote import RemoteHub
+from chalicelib.api.client import RemoteHub
 from chalicelib.handlers import invocation
-from chalicelib.store.table import Check, Count, Delete, Put
+from chalicelib.table.rows import Check, Count, Delete, Put
 from installer.names import Function
 from installer.permissions import statements_of
 from tests.support import iam

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from chalicelib.demo.slack import SECRET
 from chalicelib.handlers.slack import store_click
-from chalicelib.jobs.slack_work import run_slack
-from chalicelib.slack.client import Slack
-from chalicelib.slack.secret import SlackSecret
+from chalicelib.notices.slack.client import Slack
+from chalicelib.notices.slack.secret import SlackSecret
+from chalicelib.notices.slack.turn import run_slack
 from tests.support.org import Org
 
 OWNERS, PAYMENTS, OPS = "C0OWNERS", "C0PAYMENTS", "C0OPS"

@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from chalicelib.decide.ledger import record
-from chalicelib.model.ledger import Ledger
+from chalicelib.deployments.ledger import Ledger
+from chalicelib.deployments.recording import record
 from chalicelib.model.manifest import DeclaredStack, Kind, Manifest
 from chalicelib.model.stack import APP_ID_TAG, Stack, StackKey
 from tests.support.clock import MONDAY_MORNING

@@ -1,0 +1,1 @@
+"""What the API sends and takes, and its client."""

@@ -1,0 +1,1 @@
+"""The life of a case, and the gate before its deletion."""

@@ -1,0 +1,25 @@
+"""The day's counters, with all else that the gate needs to know of the whole janitor."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from ..policy.brakes import Allowance, Brakes
+from ..policy.store import Controls, load_controls
+from ..scan.freshness import is_fresh
+from ..scan.store import load_reads
+from ..table.rows import Count, Key, Table
+
+
+def load_brakes(table: Table, now: datetime, controls: Controls | None = None) -> Brakes:
+    controls = controls or load_controls(table)
+    used = {row.key.sort: row.count for row in table.query(_counters(now))}
+    today, stale = now.astimezone(UTC).date(), not is_fresh(load_reads(table).oldest, now)
+    return Brakes(controls.policy, controls.pauses, used, today, reads_are_stale=stale)
+
+
+def spend(allowances: Iterable[Allowance], now: datetime) -> list[Count]:
+    return [Count(Key(_counters(now), a.counter), a.limit) for a in allowances]
+
+
+def _counters(now: datetime) -> str:
+    return f"COUNT#{now.astimezone(UTC).date()}"

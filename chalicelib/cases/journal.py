@@ -1,0 +1,41 @@
+"""What a suspension switches off, and the journal from which it is put back."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from ..model.stored import Stored
+from ..resources.switches import Switch
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """Written before the call that it describes, so that call may never have been made."""
+
+    switch: Switch
+    before: str
+    at: datetime
+    # What restoring it came to. None while that is still owed.
+    outcome: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Journal(Stored):
+    """Exists from before a stack's first change until after the last is undone."""
+
+    stack_id: str
+    round: int
+    opened_at: datetime
+    changes: tuple[Change, ...] = ()
+    # Until then one worker is making calls, and others keep away.
+    held_until: datetime | None = None
+    # Since when only blocks that tend to pass have stood against the case.
+    in_doubt_since: datetime | None = None
+    # Why it is being undone. Once begun, that is always finished.
+    restoring: str | None = None
+
+    @property
+    def owed(self) -> tuple[Change, ...]:
+        return tuple(change for change in self.changes if change.outcome is None)
+
+    def is_held(self, now: datetime) -> bool:
+        return self.held_until is not None and now < self.held_until

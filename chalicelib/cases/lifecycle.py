@@ -1,0 +1,181 @@
+"""How what a sweep sees opens, changes and closes a case."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from ..deployments.classify import Standing
+from ..model.case import Action, Case, State, Terms
+from ..model.finding import Code, Finding, Severity
+from ..model.forecast import Part, ResourceFate
+from ..model.identity import JANITOR
+from ..model.manifest import Publication
+from ..model.stack import Stack
+from ..model.text import listed
+from ..references.exports import with_outputs_for_exports
+
+# Begins the subject of a finding that must outlast the restoration which it causes.
+SWITCHED_ON = "switched on: "
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    stack: Stack
+    standing: Standing
+    terms: Terms
+    findings: tuple[Finding, ...]
+    forecast: tuple[ResourceFate, ...] = ()
+    consumers: tuple[str, ...] = ()
+    # Given only where the rule suspends.
+    parts: tuple[Part, ...] = ()
+    # What findings call each export of the tree.
+    outputs: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def drop(self) -> Publication | None:
+        return self.standing.drops[0].drop.publication if self.standing.drops else None
+
+
+def open_case(stack_id: str, earlier: Case | None, now: datetime) -> Case:
+    """An empty case. From an earlier one for the same stack it inherits the history and a keep."""
+    if earlier is None:
+        return Case(stack_id=stack_id, opened_at=now)
+    return Case(
+        stack_id=stack_id,
+        opened_at=now,
+        round=earlier.round,
+        keep=earlier.keep,
+        history=earlier.history,
+    )
+
+
+def weigh(case: Case, evidence: Evidence, run_id: str, now: datetime) -> Case:
+    """The case as the evidence leaves it."""
+    stack, standing = evidence.stack, evidence.standing
+    seen = replace(
+        with_outputs_for_exports(case, evidence.outputs),
+        postponed=False,
+        alias=stack.alias,
+        app_id=standing.app_id,
+        deployment=standing.deployment,
+        drop=evidence.drop,
+        declared_until=standing.declared_until,
+        stack_changed=stack.changed,
+        terms=evidence.terms,
+        keep=case.keep if case.keep and now < case.keep.until else None,
+    )
+    if case.stack_changed is None:
+        seen = replace(restart(seen), barred_run=run_id).noting(now, "opened", standing.reason)
+    elif cause := _cause_to_restart(case, evidence):
+        seen = replace(restart(seen), barred_run=run_id).noting(now, "restarted", cause)
+    # After a failed read, what is missing is unknown rather than gone.
+    partial = any(f.code is Code.UNREADABLE for f in evidence.findings)
+    carried = _unconfirmed(case, evidence.findings) if partial else ()
+    if seen.clock_started_at:  # Restoring the rest removes all other trace of this.
+        carried += tuple(f for f in case.findings if "".join(f.subjects).startswith(SWITCHED_ON))
+    seen = replace(
+        seen,
+        forecast=evidence.forecast or (case.forecast if partial else ()),
+        consumers=tuple(sorted({*evidence.consumers, *(case.consumers if partial else ())})),
+    )
+    return _in_its_state(with_findings(seen, (*evidence.findings, *carried), now), now)
+
+
+def hold(case: Case, cause: Finding, now: datetime) -> Case:
+    """The stack could not be looked at. Everything stands, and nothing may happen to it."""
+    findings = (cause, *(f for f in case.findings if f.code != cause.code))
+    return with_findings(replace(case, postponed=False), findings, now)
+
+
+def restart(case: Case) -> Case:
+    """Clear the clock, and every consent that was given under the old circumstances."""
+    return replace(
+        case,
+        round=case.round + 1,
+        clock_started_at=None,
+        approvals=(),
+        waivers=(),
+        retain=(),
+        counted_on=None,
+        half_deleted=False,
+        setback=None,
+        suspended_at=None,
+        suspension_counted_on=None,
+        left_running=(),
+    )
+
+
+def quarantined_since(case: Case, evidence: Evidence) -> datetime | None:
+    """When the clock started, unless this evidence is about to clear it."""
+    return None if _cause_to_restart(case, evidence) else case.clock_started_at
+
+
+def start_clock(case: Case, now: datetime, why: str) -> Case:
+    if case.clock_started_at or case.state not in (State.QUARANTINED, State.FAILED):
+        return case
+    return replace(case, clock_started_at=now).noting(now, "quarantined", why)
+
+
+def close(case: Case, state: State, why: str, now: datetime, actor: str = JANITOR) -> Case:
+    if state is State.RELEASED:
+        case = replace(restart(case), findings=(), forecast=(), picked=None)
+    closed = replace(case, state=state, waiting_for=f"nothing: {why}", due_at=None, closed_at=now)
+    return closed.noting(now, state, why, actor)
+
+
+def with_findings(case: Case, findings: Iterable[Finding], now: datetime) -> Case:
+    """Apply the waivers, then void each approval that has not seen every review finding."""
+    waived = {concern for waiver in case.waivers for concern in waiver.covers}
+    applied = (
+        replace(f, severity=Severity.REVIEW if f.concerns <= waived else f.code.severity)
+        for f in findings
+    )
+    by_severity = list(Severity)
+    ordered = sorted(set(applied), key=lambda f: (by_severity.index(f.severity), f.code, f.message))
+    case = replace(case, findings=tuple(ordered))
+    for approval in case.approvals:
+        if unseen := case.review_concerns.difference(approval.covers):
+            codes = listed(sorted({concern.partition(":")[0] for concern in unseen}))
+            case = replace(case, approvals=tuple(a for a in case.approvals if a != approval))
+            case = case.noting(now, "approval-voided", f"{approval.by} had not been shown {codes}")
+    return case
+
+
+def _cause_to_restart(before: Case, after: Evidence) -> str | None:
+    if before.stack_changed != after.stack.changed:
+        return "the stack was updated"
+    if before.terms != after.terms:
+        return f"the rule that applies has changed, to {after.terms.rule or 'none'}"
+    if (before.drop, before.declared_until) != (after.drop, after.standing.declared_until):
+        return "another manifest has dropped it"
+    return None
+
+
+def _unconfirmed(case: Case, found: tuple[Finding, ...]) -> tuple[Finding, ...]:
+    """Earlier review findings that a partial look could neither confirm nor rule out."""
+    codes = {f.code for f in found}
+    return tuple(review for review in case.reviews if review.code not in codes)
+
+
+def _in_its_state(case: Case, now: datetime) -> Case:
+    if case.keep:
+        return replace(case, state=State.KEPT)
+    if case.terms.action is Action.REPORT:
+        return replace(case, state=State.REPORTED)
+    failed = case.attempt is not None and case.attempt.failure is not None
+    case = replace(case, state=State.FAILED if failed else State.QUARANTINED)
+    # With a Slack channel, it is the delivery of the notice that starts the clock.
+    return case if case.terms.channel else start_clock(case, now, f"under rule {case.terms.rule}")
+
+
+def vanish(case: Case, stack: Stack | None, now: datetime) -> Case:
+    """Close the case of a stack that is no more. Only DELETE_COMPLETE is our success."""
+    if stack is not None and case.state is State.DELETING:
+        return close(case, State.DELETED, "CloudFormation reports DELETE_COMPLETE", now)
+    why = "someone else deleted it" if stack else "CloudFormation no longer knows its id"
+    return close(case, State.GONE, why, now)
+
+
+def set_back(case: Case, why: str, run_id: str) -> Case:
+    """The try came to nothing and harmed nothing. A later run may try again."""
+    return replace(case, setback=why, barred_run=run_id, due_at=None)

@@ -1,0 +1,1 @@
+"""The CDK's side: its assemblies, settings and command."""

@@ -1,0 +1,107 @@
+"""`retire`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...errors import BadInputError
+from ..options import AsJson, OneCopy
+
+
+def retire(
+    more: Annotated[list[str] | None, typer.Argument(hidden=True)] = None,
+    app: Annotated[
+        str | None, typer.Option(metavar="APP", help="The app id. Default: from ./cdk.json.")
+    ] = None,
+    deployment: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The deployment to end.")
+    ] = None,
+    copy: OneCopy = None,
+    stack: Annotated[
+        list[str] | None, typer.Option(metavar="ID...", help="Undeclared stacks to make orphans.")
+    ] = None,
+    stack_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A reviewed list of ids: lines, or CSV.")
+    ] = None,
+    all_rows: Annotated[
+        bool, typer.Option("--all-rows", help="Every row of the list is meant, though unmarked.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """End a deployment or one copy of it, or make orphans of undeclared stacks."""
+    if (stack or stack_file) and app is None and deployment is None and copy is None:
+        _retire_stacks([*(stack or ()), *(more or ())], stack_file, all_rows, as_json)
+    elif (deployment is not None or copy) and not (stack or stack_file or more or all_rows):
+        _retire_deployment(app, deployment, copy, as_json)
+    else:
+        raise BadInputError(
+            "give --app and --deployment or --copy, or else --stack or --stack-file"
+        )
+
+
+def _retire_deployment(
+    app: str | None, deployment: str | None, copy: int | None, as_json: bool
+) -> None:
+    from ...cdk.project import stored_app_id
+    from ...cdk.source import source_of
+    from ...model.manifest import DEFAULT_DEPLOYMENT, Kind, Manifest
+    from ..connect import open_hub
+    from ..receipts import show_receipt
+
+    if (app_id := stored_app_id(Path()) if app is None else app) is None:
+        raise BadInputError("there is no app id in ./cdk.json: name the app with --app")
+    # OtherAccounts, the working directory's commit need have nothing to do with the app.
+    source = source_of(None if app else Path())
+    name = DEFAULT_DEPLOYMENT if deployment is None else deployment
+    end = Manifest(
+        app_id=app_id, deployment=name, stacks=(), kind=Kind.RETIREMENT, copy=copy, **source
+    )
+    show_receipt(open_hub().publish(end), as_json=as_json)
+
+
+def _retire_stacks(
+    words: list[str], stack_file: Path | None, all_rows: bool, as_json: bool
+) -> None:
+    from ...jobs.pick import pick_stacks
+    from ...model.views import CaseList
+    from ..as_json import case_list_json
+    from ..connect import open_janitor
+    from ..show import show_cases
+    from ..terminal import print_json
+
+    ids = _chosen_ids(words, stack_file, all_rows)
+    janitor = open_janitor()
+    cases = pick_stacks(janitor, ids, janitor.cloud.caller_arn)
+    if as_json:
+        print_json(case_list_json(CaseList(cases, ())))
+    else:
+        show_cases(cases)
+
+
+def _chosen_ids(words: list[str], stack_file: Path | None, all_rows: bool) -> list[str]:
+    from ...model.stack import key_of
+    from ...model.text import count, listed
+    from ..stack_list import read_stack_list
+    from ..terminal import warn
+
+    files = [stack_file] if stack_file else []
+    ids: list[str] = []
+    for word in words:
+        if not word.startswith("arn:") and os.path.exists(word):  # noqa: PTH110 - never raises
+            files.append(Path(word))
+        else:
+            ids.append(word.strip())
+    lists = {file: read_stack_list(file, all_rows=all_rows) for file in files}
+    ids += [stack_id for found in lists.values() for stack_id in found.ids]
+    for stack_id in ids:
+        name = key_of(stack_id).name
+        if file := next((f for f, found in lists.items() if stack_id in found.staying), None):
+            raise BadInputError(f"{file} marks {name} to stay, and it is also listed to go: choose")
+    for file, found in lists.items():
+        if found.skipped_lines:
+            warn(f"{file}: skipped line {listed(found.skipped_lines)}, with no stack id")
+        if found.declined:
+            warn(f"{file}: left {count(found.declined, 'unmarked or repeated row')} alone", "note")
+    return ids

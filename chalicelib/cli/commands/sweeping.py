@@ -1,0 +1,77 @@
+"""`plan` and `sweep`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..options import AsJson
+
+
+def plan(
+    policy: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Try this policy, not the stored one.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what a sweep would do. Nothing is written."""
+    from ...jobs import plan as planning
+    from ...model.stack import key_of
+    from ...model.text import listed
+    from ..as_json import case_list_json
+    from ..connect import open_janitor
+    from ..show import show_case_list
+    from ..terminal import print_json, progress_bar, say
+    from .policies import read_policy
+
+    text = read_policy(policy) if policy else None
+    with progress_bar("Scanning accounts") as progress:
+        result = planning.plan(open_janitor(), text, progress)
+    if as_json:
+        print_json(case_list_json(result.listing) | {"would_delete": result.would_delete})
+        return
+    show_case_list(result.listing)
+    doomed = listed(map(key_of, result.would_delete), most=50)
+    say((f"\nA sweep now would start to delete {doomed or 'nothing'}.", "bold"))
+
+
+def sweep(
+    wait: Annotated[
+        str, typer.Option(metavar="TIME", help="How long to follow deletions that are running.")
+    ] = "10m",
+    as_json: AsJson = False,
+) -> None:
+    """Scan, judge, and delete what is due. This is the scheduled job, in this process."""
+    from dataclasses import replace
+
+    from ...jobs import sweep as sweeping
+    from ...jobs.views import list_cases
+    from ...model.duration import parse_duration
+    from ..as_json import case_list_json
+    from ..connect import open_janitor
+    from ..show import show_case_list
+    from ..terminal import print_json, progress_bar
+
+    longest_wait = parse_duration("0s" if wait == "0" else wait)
+    begun: list[str] = []
+    janitor = replace(open_janitor(), on_deletion=begun.append)
+    try:
+        with progress_bar("Sweeping accounts") as progress:
+            sweeping.sweep(janitor, longest_wait, progress)
+        listing = list_cases(janitor)
+    except KeyboardInterrupt:
+        _say_what_began(begun)
+        raise
+    if as_json:
+        print_json(case_list_json(listing))
+    else:
+        show_case_list(listing)
+
+
+def _say_what_began(stack_ids: list[str]) -> None:
+    from ...model.stack import key_of
+    from ..terminal import warn
+
+    for key in sorted(set(map(key_of, stack_ids))):
+        warn(f"the deletion of {key} had been requested, and cannot be called off", label="stopped")
+    warn(f"no {'other ' if stack_ids else ''}deletion was begun", label="stopped")

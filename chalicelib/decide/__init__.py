@@ -1,1 +1,0 @@
-"""Pure decisions: observations, manifests, policy and the time go in, a verdict comes out."""

@@ -1,0 +1,1 @@
+"""What apps have declared and dropped, and so which stacks are orphans."""

@@ -1,0 +1,119 @@
+"""Deciding whether a stack is an orphan."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from ..model.case import Decision
+from ..model.stack import Stack, StackKey
+from .ledger import Claim, Drop, Ledger
+from .platform import made_by_cdk, platform_kind
+
+
+class StackClass(StrEnum):
+    NESTED = "nested"
+    PLATFORM = "platform"
+    DECLARED = "declared"
+    ORPHANED = "orphaned"
+    UNCLAIMED = "unclaimed"
+    FOREIGN = "foreign"
+
+
+@dataclass(frozen=True, slots=True)
+class Dropped:
+    """One deployment's drop of one stack."""
+
+    ledger: Ledger
+    claim: Claim
+    drop: Drop
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    status: StackClass
+    reason: str
+    app_id: str | None = None
+    # The drops that make it an orphan, newest first.
+    drops: tuple[Dropped, ...] = ()
+    # Every deployment that has dropped it since it was created, other apps' included.
+    dropped_by: tuple[str, ...] = ()
+    # When the last of them did.
+    declared_until: datetime | None = None
+    picked: Decision | None = None
+
+    @property
+    def is_orphan(self) -> bool:
+        return self.status is StackClass.ORPHANED
+
+    @property
+    def is_never_declared(self) -> bool:
+        return self.is_orphan and not self.drops and not self.picked
+
+    @property
+    def deployment(self) -> str | None:
+        return self.drops[0].ledger.deployment if self.drops else None
+
+
+class Declarations:
+    """What every deployment has said about one account."""
+
+    def __init__(self, account: str, ledgers: Iterable[Ledger]) -> None:
+        self.ledgers = tuple(ledgers)
+        self._claims: dict[StackKey, list[tuple[Ledger, Claim]]] = defaultdict(list)
+        # By app and region, when the deploys began whose completed manifests name stacks there.
+        self._began: dict[tuple[str, str], list[datetime]] = defaultdict(list)
+        for ledger in self.ledgers:
+            for claim in ledger.claims:
+                if claim.stack.key.account == account:
+                    self._claims[claim.stack.key].append((ledger, claim))
+            for completed in filter(None, (copy.current for copy in ledger.copies)):
+                for region in {key.region for key in completed.keys if key.account == account}:
+                    self._began[ledger.app_id, region].append(completed.publication.began_at)
+
+    def classify(self, stack: Stack, picked: Decision | None = None) -> Standing:
+        if not stack.is_root:
+            return Standing(StackClass.NESTED, "it is nested in another stack")
+        if kind := platform_kind(stack):
+            return Standing(StackClass.PLATFORM, f"it is {kind}")
+        claims = [pair for key in stack.keys for pair in self._claims.get(key, ())]
+        if declaring := next((ledger for ledger, claim in claims if not claim.drop_id), None):
+            return Standing(StackClass.DECLARED, f"{declaring.name} declares it", declaring.app_id)
+
+        # A drop from before its creation was of another stack, which had the same name.
+        since_creation = sorted(
+            (
+                dropped
+                for ledger, claim in claims
+                if (dropped := Dropped(ledger, claim, ledger.drops[claim.drop_id or ""]))
+                and stack.created < dropped.drop.publication.published_at
+            ),
+            key=lambda dropped: dropped.drop.publication.published_at,
+            reverse=True,
+        )
+        dropped_by = tuple(sorted({dropped.ledger.name for dropped in since_creation}))
+        until = since_creation[0].drop.publication.published_at if since_creation else None
+        if drops := tuple(d for d in since_creation if stack.app_id in (None, d.ledger.app_id)):
+            newest = drops[0].ledger
+            reason = f"{newest.name} dropped it"
+            return Standing(
+                StackClass.ORPHANED, reason, newest.app_id, drops, dropped_by, until, picked
+            )
+        if picked:
+            reason = f"{picked.by} retired it"
+            return Standing(
+                StackClass.ORPHANED, reason, stack.app_id, (), dropped_by, until, picked
+            )
+        return self._undeclared(stack, was_declared=bool(dropped_by))
+
+    def _undeclared(self, stack: Stack, *, was_declared: bool) -> Standing:
+        began = self._began.get((stack.app_id or "", stack.region))
+        if began and stack.changed < max(began) and not was_declared:
+            reason = f"it is tagged as {stack.app_id}'s, and no manifest has named it"
+            return Standing(StackClass.ORPHANED, reason, stack.app_id)
+        if stack.app_id or made_by_cdk(stack):
+            return Standing(
+                StackClass.UNCLAIMED, "no manifest of its app speaks for it", stack.app_id
+            )
+        return Standing(StackClass.FOREIGN, "it is not tagged, and CDK did not make it")

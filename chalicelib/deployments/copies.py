@@ -1,0 +1,119 @@
+"""Telling apart the copies of an app that publish under one deployment name.
+
+Nothing in an assembly says whether it is dev's or prod's, so only the lists can tell. A manifest
+can drop stacks only from the copy that it continues. In doubt it continues none.
+"""
+
+from collections.abc import Sequence
+from collections.abc import Set as AbstractSet
+from dataclasses import replace
+
+from ..model.digest import digest
+from ..model.manifest import Kind, Manifest
+from ..model.stack import StackKey
+from .ledger import Copy, Edition, Ledger
+
+Keys = AbstractSet[StackKey]
+
+_COMMITS_KEPT = 100
+
+
+def continued(copies: Sequence[Copy], manifest: Manifest) -> Copy | None:
+    """The one of these live copies whose next version the manifest is, if that can be told."""
+    keys = manifest.keys
+    places = {key.place for key in keys}
+    nearby = [copy for copy in copies if any(key.place in places for key in copy.declared)]
+    possible = [copy for copy in nearby if copy.declared == keys or not _is_apart(copy, manifest)]
+    same = {
+        edition.publication.published_at: copy
+        for copy in possible
+        for edition in copy.in_force
+        if edition.publication.digest == manifest.digest or keys == set(edition.keys)
+    }
+    if same:
+        return same[max(same)]
+    for copy in possible:
+        if all(_points_to(keys, copy, other) for other in nearby if other is not copy):
+            return copy
+    # Any of them may be meant. One does no harm if it gives up only what all the others hold.
+    held_by_all = frozenset.intersection(*(copy.declared for copy in nearby)) if nearby else keys
+    harmless = (copy for copy in possible if copy.declared - keys <= held_by_all)
+    return min(harmless, key=lambda copy: len(copy.declared ^ keys), default=None)
+
+
+def returning(
+    ledger: Ledger, manifest: Manifest, publisher: str, copy: Copy | None
+) -> Edition | None:
+    """The former list that the manifest brings back, where it would otherwise continue copy."""
+    keys = manifest.keys
+    declared = copy.declared if copy else _declared_by(ledger, publisher)
+
+    siblings = {c.number for c in ledger.live_copies if copy and c.number != copy.number}
+
+    def is_back(former: Edition) -> bool:
+        was, names = former.publication, set(former.keys)
+        if was.publisher != publisher or was.copy in siblings:
+            return False
+        # Its deploy was under way when the other list came, so it has only just finished.
+        if (was.kind, manifest.kind, was.digest) == (Kind.PENDING, Kind.COMPLETED, manifest.digest):
+            return False
+        brings_back = keys == names or bool(keys & names - declared)
+        return brings_back and bool(declared - names - keys)
+
+    back = filter(is_back, reversed(ledger.former))
+    return min(back, key=lambda former: len(keys.symmetric_difference(former.keys)), default=None)
+
+
+def swapped_out(before: Copy, after: Copy, manifest: Manifest) -> list[Edition]:
+    """The lists that lost stacks to one with other stacks instead: a rename, or another copy."""
+    return [
+        edition
+        for edition in before.in_force
+        if not after.declared.issuperset(edition.keys) and not manifest.keys.issubset(edition.keys)
+    ]
+
+
+def with_evidence(before: Copy, after: Copy, manifest: Manifest, siblings: Keys) -> Copy:
+    """Remember what will tell this copy's next manifest from its siblings', which declare those."""
+    commits = dict(after.commits)
+    if commit := manifest.exact_commit:
+        commits.pop(commit, None)
+        commits[commit] = _names_digest(manifest)
+    changed: Keys = set()
+    if siblings and before.declared:
+        # What a swap took away may never have been this copy's.
+        swapped = {key for e in swapped_out(before, after, manifest) for key in e.keys}
+        changed = {*before.changed, *(before.declared ^ after.declared) - swapped}
+    return replace(
+        after,
+        commits=dict(list(commits.items())[-_COMMITS_KEPT:]),
+        changed=tuple(sorted(changed & (after.declared | siblings))),
+    )
+
+
+def _is_apart(copy: Copy, manifest: Manifest) -> bool:
+    """One commit gives a copy one list, and a copy's stacks do not change account or region."""
+    at_this_commit = copy.commits.get(manifest.exact_commit or "")
+    if at_this_commit not in (None, _names_digest(manifest)):
+        return True
+    # Not its pending lists, one of which may be this manifest's own.
+    had = set(copy.current.keys) if copy.current else copy.declared
+    gone = {key.name for key in had - manifest.keys}
+    return any(key.name in gone for key in manifest.keys - had)
+
+
+def _points_to(keys: Keys, copy: Copy, other: Copy) -> bool:
+    return bool(keys & _marks(copy, other)) and not keys & _marks(other, copy)
+
+
+def _marks(copy: Copy, other: Copy) -> Keys:
+    """The stacks that have always set one copy apart from another."""
+    return copy.declared.difference(other.declared, copy.changed, other.changed)
+
+
+def _declared_by(ledger: Ledger, owner: str) -> Keys:
+    return {key for copy in ledger.copies if copy.owner == owner for key in copy.declared}
+
+
+def _names_digest(manifest: Manifest) -> str:
+    return digest(sorted(map(tuple, manifest.keys)))

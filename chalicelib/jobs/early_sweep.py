@@ -1,0 +1,150 @@
+"""Keeping the view of the organization fresh enough to act on.
+
+An early sweep lists and indexes every account, and judges none. Lambda runs its steps from a
+queue, and `sweep` runs them in one process.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+
+import structlog
+
+from ..cases.brake_store import load_brakes
+from ..cases.gate import FRESH_READS, awaits_reads
+from ..cases.store import open_cases
+from ..deployments.store import accounts_published_to, forget_publishes, unread_publishes
+from ..errors import AwsError, ConflictError
+from ..janitor import Janitor
+from ..model.case import Case
+from ..model.organization import Account, EarlySweep, Reads, Roster
+from ..policy.schema import Policy
+from ..policy.store import load_controls
+from ..scan.freshness import is_fresh, is_sweeping, last_read, oldest_read, wanted_accounts
+from ..scan.listing import for_each_account
+from ..scan.other_accounts import OtherAccounts
+from ..scan.store import (
+    coverage_of,
+    load_early_sweep,
+    load_reads,
+    load_roster,
+    save_early_sweep,
+    save_reads,
+    save_roster,
+)
+from ..scan.survey import survey_account
+
+log = structlog.get_logger()
+
+
+def list_accounts(janitor: Janitor, policy: Policy, *, early: bool = False) -> Roster:
+    began, accounts = janitor.now(), janitor.cloud.accounts()
+    if policy.uses_ous:
+        accounts = for_each_account(janitor.cloud.with_ous, accounts)
+    roster = Roster(listed_at=began, accounts=tuple(accounts))
+    if early and (before := load_roster(janitor.table)):
+        roster = replace(roster, swept_at=before.last_sweep)
+    save_roster(janitor.table, roster)
+    return roster
+
+
+def note_reads(janitor: Janitor, known: OtherAccounts, policy: Policy) -> datetime | None:
+    """The oldest read, which is also saved for the many jobs that must not each work it out."""
+    oldest = oldest_read(known.roster, known.coverage, policy)
+    if oldest != load_reads(janitor.table).oldest:
+        save_reads(janitor.table, Reads(oldest=oldest))
+    return oldest
+
+
+def accounts_awaiting_reads(janitor: Janitor, cases: Iterable[Case] | None = None) -> list[str]:
+    """Those with a case that nothing else holds back."""
+    now = janitor.now()
+    brakes = load_brakes(janitor.table, now)
+    if not brakes.reads_are_stale:
+        return []
+    cases = open_cases(janitor.table) if cases is None else cases
+    return sorted({c.key.account for c in cases if awaits_reads(c, brakes, janitor.run_id, now)})
+
+
+def claim_early_sweep(janitor: Janitor) -> bool:
+    """Whether the caller is to start one: cases wait for it, and no sweep is under way."""
+    # After a setback the case worker first sees whether it could act, and only then has it wait.
+    cases = (c for c in open_cases(janitor.table) if not c.setback or c.waiting_for == FRESH_READS)
+    if not accounts_awaiting_reads(janitor, cases):
+        return False
+    last, policy = load_early_sweep(janitor.table), load_controls(janitor.table).policy
+    known = OtherAccounts(janitor)
+    oldest, now = note_reads(janitor, known, policy), janitor.now()
+    if is_fresh(oldest, now) or is_sweeping(
+        known.roster, known.coverage, policy, last.asked_at, now
+    ):
+        return False
+    try:
+        save_early_sweep(janitor.table, EarlySweep(asked_at=now, etag=last.etag))
+    except ConflictError:
+        return False
+    return True
+
+
+def begin_early_sweep(janitor: Janitor) -> list[Account]:
+    policy = load_controls(janitor.table).policy
+    accounts = wanted_accounts(list_accounts(janitor, policy, early=True), policy)
+    log.info("early_sweep_started", accounts=len(accounts))
+    return accounts
+
+
+def read_early(janitor: Janitor, account: Account) -> None:
+    """Jobs that are repeated, or have piled up, find the account read already."""
+    table = janitor.table
+    policy, asked_at = load_controls(table).policy, load_early_sweep(table).asked_at
+    read_at = last_read(coverage_of(table, account.id), policy)
+    if not (read_at and asked_at and read_at >= asked_at):
+        survey_account(janitor, account, policy)
+
+
+def conclude_sweep(janitor: Janitor) -> list[str]:
+    """The accounts whose cases need wait no longer, if every account has now been read."""
+    waiting = accounts_awaiting_reads(janitor)
+    oldest = note_reads(janitor, OtherAccounts(janitor), load_controls(janitor.table).policy)
+    return waiting if is_fresh(oldest, janitor.now()) else []
+
+
+def sweep_early(janitor: Janitor) -> None:
+    """In this process, and only if the reads are indeed stale."""
+    policy = load_controls(janitor.table).policy
+    if is_fresh(note_reads(janitor, OtherAccounts(janitor), policy), janitor.now()):
+        return
+
+    def read(account: Account) -> None:
+        if not janitor.out_of_time:
+            survey_account(janitor, account, policy)
+
+    for_each_account(read, begin_early_sweep(janitor))
+    note_reads(janitor, OtherAccounts(janitor), policy)
+
+
+def read_what_was_published_to(
+    janitor: Janitor, known: OtherAccounts, policy: Policy, but: str | None = None
+) -> None:
+    """Once, and not until none is left, or a busy app would hold up everyone's deletions."""
+
+    def read(account: Account) -> None:
+        # Another job may have read it meanwhile. With no time left, nothing is judged either.
+        publishes = unread_publishes(janitor.table, account.id)
+        if not publishes or janitor.out_of_time:
+            return
+        try:
+            if account.id not in members:  # It may have joined since.
+                account = janitor.cloud.account(account.id)
+            if policy.uses_ous:
+                account = janitor.cloud.with_ous(account)
+        except AwsError as error:
+            if error.code not in ("AccountNotFoundException", "ChildNotFoundException"):
+                raise
+            forget_publishes(janitor.table, publishes)  # A manifest may name any account.
+        else:
+            survey_account(janitor, account, policy)
+
+    if ids := sorted(accounts_published_to(janitor.table) - {but}):
+        members = known.accounts
+        for_each_account(read, [members.get(i) or Account(i) for i in ids])

@@ -1,0 +1,55 @@
+"""Standing in for the tick where there is none: a sweep that follows its own deletions."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+
+from ..cases.journal_store import load_journals
+from ..cases.store import open_cases
+from ..errors import AwsError
+from ..janitor import Janitor
+from ..model.case import State
+from ..model.organization import Account
+from ..model.stack import key_of
+from ..policy.store import load_controls
+from ..scan.listing import for_each_account
+from ..scan.other_accounts import OtherAccounts
+from .advance import advance_account, needs_recheck
+from .early_sweep import accounts_awaiting_reads, read_what_was_published_to, sweep_early
+
+_FIRST_POLL_SECONDS = 0.2
+_LONGEST_POLL_SECONDS = 10.0
+
+
+def advance_until_settled(
+    janitor: Janitor, wait: timedelta, sleep: Callable[[float], None] = time.sleep
+) -> None:
+    """Advance what is due, and go on for as long as deletions are running and wait allows."""
+    stop, pause = janitor.now() + wait, _FIRST_POLL_SECONDS
+    was_deleting = True
+    unwatched = {key_of(journal.stack_id).account for journal in load_journals(janitor.table)}
+
+    def advance(account: Account) -> None:
+        advance_account(janitor, account.id, watch=account.id in unwatched)
+        unwatched.discard(account.id)
+
+    while not janitor.out_of_time:
+        cases, controls = open_cases(janitor.table), load_controls(janitor.table)
+        deleting = {case.key.account for case in cases if case.state is State.DELETING}
+        due = {case.key.account for case in cases if needs_recheck(janitor, case, controls.pauses)}
+        if accounts_awaiting_reads(janitor, cases):
+            sweep_early(janitor)
+        # Once nothing is running, only the end of a deletion can have made more work.
+        elif not deleting and not ((due or unwatched) and was_deleting):
+            return
+        elif len(due) > 1:  # Or the re-checks, which run side by side, would each read them all.
+            with suppress(AwsError):  # They try again, and hold their cases if they fail too.
+                read_what_was_published_to(janitor, OtherAccounts(janitor), controls.policy)
+        accounts = [Account(account_id) for account_id in sorted(deleting | due | unwatched)]
+        for_each_account(advance, accounts)
+        was_deleting = bool(deleting)
+        if janitor.now() >= stop:
+            return
+        sleep(pause)
+        pause = min(pause * 1.5, _LONGEST_POLL_SECONDS)

@@ -1,0 +1,1 @@
+"""Reading an orphan, and what is found."""

@@ -1,0 +1,63 @@
+"""`data-loss`, `log-loss` and `leftovers`: what would be lost, and what would be left."""
+
+from collections.abc import Iterator
+
+from ...model.finding import Code, Finding, finding
+from ...model.forecast import Fate, Part, Probed
+from ...model.text import listed
+from ...resources import types
+from ...resources.forecast import Forecast, holds_data
+
+
+def data_loss(forecast: Forecast, probed: Probed) -> Iterator[Finding]:
+    destroyed = [
+        part
+        for part in forecast.parts
+        if part.fate is Fate.DESTROYED and part.type not in types.LOGS and holds_data(part, probed)
+    ]
+    handlers = [part for part in destroyed if types.is_custom(part.type)]
+    stores = [part for part in destroyed if not types.is_custom(part.type)]
+    emptied = [p for p in forecast.parts if p.path in forecast.emptied and not p.goes]
+    sentences = [
+        sentence.format(listed(parts))
+        for sentence, parts in (
+            ("{} may hold data and would be destroyed.", stores),
+            ("{} would be retained, but emptied by a handler.", emptied),
+            ("{} would run deletion code whose effect is unknown.", handlers),
+        )
+        if parts
+    ]
+    if sentences:
+        yield finding(
+            Code.DATA_LOSS,
+            f"{' '.join(sentences)} Save what is wanted before approving.",
+            (part.path for part in (*destroyed, *emptied)),
+        )
+
+
+def log_loss(forecast: Forecast) -> Iterator[Finding]:
+    lost = {part.path: str(part) for part in forecast.going if part.type in types.LOGS}
+    for handler, eraser, target in forecast.erasures:
+        if target and eraser.target_type == types.LOG_GROUP:
+            lost[handler.path] = str(target)
+    if lost:
+        yield finding(
+            Code.LOG_LOSS,
+            f"The logs of {listed(lost.values())} would be destroyed. "
+            "Export what is wanted before approving.",
+            lost,
+        )
+
+
+def leftovers(forecast: Forecast) -> Iterator[Finding]:
+    if left := [part for part in forecast.parts if part.fate is not Fate.DESTROYED]:
+        yield finding(
+            Code.LEFTOVERS,
+            f"Deletion leaves behind {listed(map(_leftover, left))}. "
+            "Remove by hand what is not wanted, as it may go on costing money.",
+            (part.path for part in left),
+        )
+
+
+def _leftover(part: Part) -> str:
+    return f"a snapshot of {part}" if part.fate is Fate.SNAPSHOTTED else str(part)

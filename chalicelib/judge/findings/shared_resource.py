@@ -1,0 +1,101 @@
+"""`shared-resource`, where the tree itself shows that its deletion reaches something that stays."""
+
+from collections.abc import Iterable, Iterator
+
+from ...model.finding import Code, Finding, finding
+from ...model.stack import key_of
+from ...model.text import listed
+from ...references.index import IndexEntry
+from ...references.keys import doomed_keys, keys_of_kept_data
+from ...references.names import things_of
+from ...references.sdk_calls import sdk_call
+from ...resources import types
+from ...resources.arns import things_in
+from ...resources.forecast import Erasure, Forecast
+from ...resources.templates.parse import mapping, parse_template
+from ...resources.templates.resolve import known, strings
+
+
+def shared_resource(forecast: Forecast, left_by_others: Iterable[IndexEntry]) -> Iterator[Finding]:
+    yield from _handlers_that_reach_outside(forecast)
+    yield from _calls_that_reach_outside(forecast)
+    yield from _api_gateway_role(forecast)
+    yield from _stranded_data(forecast, left_by_others)
+
+
+def _handlers_that_reach_outside(forecast: Forecast) -> Iterator[Finding]:
+    if outside := [erasure for erasure in forecast.erasures if erasure.target is None]:
+        reaches = listed(_reach(erasure, forecast) for erasure in outside)
+        yield finding(
+            Code.SHARED_RESOURCE,
+            f"{reaches}, which is outside this stack. "
+            "Give the handler DeletionPolicy Retain, or waive this if the loss is intended.",
+            (erasure.handler.path for erasure in outside),
+        )
+
+
+def _reach(erasure: Erasure, forecast: Forecast) -> str:
+    handler, eraser, _ = erasure
+    member = next(m for m in forecast.tree.members if m.stack.id == handler.stack.id)
+    written = parse_template(member.template).resources.get(handler.path.rpartition("/")[2], {})
+    # Only a name that is spelled out: one that is worked out may hold some stack's parameter value.
+    spelled = known(mapping(written.get("Properties")).get(eraser.target_property))
+    target = spelled or f"its {eraser.target_property}"
+    return f"{handler} would delete {eraser.deletes} from {target}"
+
+
+def _calls_that_reach_outside(forecast: Forecast) -> Iterator[Finding]:
+    """An AwsCustomResource that made nothing, and whose delete call names nothing in the tree."""
+    outside = []
+    for part in forecast.going:
+        call = sdk_call(part.properties, "Delete", part.stack)
+        if call and not {"Create", "Update"} & part.properties.keys():
+            texts = [text for _, text in strings(call.parameters)]
+            own = (other.physical_id for other in forecast.parts if other is not part)
+            if all(map(known, texts)) and not any(i and i in text for i in own for text in texts):
+                outside.append(part)
+    if outside:
+        yield finding(
+            Code.SHARED_RESOURCE,
+            f"{listed(outside)} would, on deletion, change something outside this stack. "
+            "Give it DeletionPolicy Retain, or waive this if the change is intended.",
+            (part.path for part in outside),
+        )
+
+
+def _api_gateway_role(forecast: Forecast) -> Iterator[Finding]:
+    # Deleting the account resource leaves the setting alone. The harm is in deleting its role.
+    named = {
+        thing
+        for part in forecast.parts
+        if part.type == types.API_ACCOUNT
+        for thing in things_in(str(part.properties.get("CloudWatchRoleArn")), part.stack)
+    }
+    roles = [p for p in forecast.going if p.type == types.ROLE and things_of(p) & named]
+    if roles:
+        yield finding(
+            Code.SHARED_RESOURCE,
+            f"{listed(roles)} was set as the role with which API Gateway writes the logs of every "
+            f"API in {forecast.tree.root.place}. "
+            "Give it DeletionPolicy Retain, or set another role there and waive this.",
+            (role.path for role in roles),
+        )
+
+
+def _stranded_data(forecast: Forecast, left_by_others: Iterable[IndexEntry]) -> Iterator[Finding]:
+    keys = {thing.key: part.path for thing, part in doomed_keys(forecast).items()}
+    needs = [(need.key, need.source) for need in keys_of_kept_data(forecast)]
+    needs += [
+        (need.key, f"{need.source} of {key_of(entry.stack_id)}")
+        for entry in left_by_others
+        if entry.stack_id != forecast.tree.root.id
+        for need in entry.references
+    ]
+    if stranded := sorted({(keys[key], data) for key, data in needs if key in keys}):
+        pairs = (f"{data} needs the key {key}" for key, data in stranded)
+        yield finding(
+            Code.SHARED_RESOURCE,
+            f"Data would be kept but its key deleted: {listed(pairs)}. "
+            "Give the key DeletionPolicy Retain, or waive this if the data is not wanted.",
+            (f"{key} {data}" for key, data in stranded),
+        )

@@ -1,0 +1,130 @@
+"""Looking inside an orphan: what its deletion would destroy, break or get stuck on."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ..aws.stacks import describe_stack, list_resources, read_template
+from ..errors import JanitorError
+from ..janitor import Janitor
+from ..model.finding import Finding
+from ..model.forecast import Part, ResourceFate
+from ..model.organization import AccountScan
+from ..model.stack import STACK_ID, Stack
+from ..references.index import AccountIndex
+from ..references.keys import doomed_keys, keys_of_kept_data
+from ..references.store import keys_needed_in, save_keys_needed
+from ..resources.forecast import existing, forecast_of
+from ..resources.templates.resolve import Neighbours
+from ..resources.tree import NESTED_STACK, Tree, TreeMember
+from .dependents import DependentFinder
+from .findings.dependents import consumers
+from .findings.sight import unreadable
+from .findings.tree import tree_findings
+from .probing import Prober
+from .record_store import load_record, save_record
+
+_NO_TEMPLATE = '{"Resources": {}}'
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inspection:
+    findings: tuple[Finding, ...] = ()
+    forecast: tuple[ResourceFate, ...] = ()
+    # Ids of the leaving root stacks that use this tree, and so must be deleted first.
+    consumers: tuple[str, ...] = ()
+    # None when it could not be read.
+    tree: Tree | None = None
+    parts: tuple[Part, ...] = ()
+
+
+class Inspector:
+    """Serves one scan of one account. Threads may share it. The index's gaps are the caller's."""
+
+    def __init__(
+        self,
+        janitor: Janitor,
+        scan: AccountScan,
+        index: AccountIndex,
+        is_leaving: Callable[[Stack], bool],
+    ) -> None:
+        self._janitor = janitor
+        self._neighbours = Neighbours(scan.stacks())
+        self._finder = DependentFinder(janitor, self._neighbours, index, is_leaving)
+        self._reader = janitor.cloud.reader(scan.account.id)
+        self._just_indexed = index.templates
+        self._prober = Prober(self._reader)
+        self._unresolved = [entry for entry in index.entries() if entry.unresolved]
+
+    def inspect(self, stack: Stack, *, fresh: bool) -> Inspection:
+        """With `fresh`, nothing is taken from the saved record. A failed read is `unreadable`."""
+        table, tree = self._janitor.table, None
+        try:
+            record = None if fresh else load_record(table, stack.id)
+            tree = self._read_tree(stack, record, fresh=fresh)
+            forecast = forecast_of(tree, self._neighbours)
+            probed = self._prober.probe(forecast)
+            dependents = self._finder.find(forecast)
+            left_by_others = keys_needed_in(table, stack.account) if doomed_keys(forecast) else []
+            if tree != record:
+                save_record(table, tree)
+            if fresh:  # It may be about to go, and with it all other trace of what its data needs.
+                save_keys_needed(table, stack, keys_of_kept_data(forecast))
+        except JanitorError as error:
+            return Inspection(findings=(unreadable(error),), tree=tree)
+        return Inspection(
+            findings=tree_findings(forecast, probed, dependents, self._unresolved, left_by_others),
+            forecast=forecast.fates(probed),
+            consumers=consumers(dependents),
+            tree=tree,
+            parts=forecast.parts,
+        )
+
+    def _read_tree(self, root: Stack, record: Tree | None, *, fresh: bool) -> Tree:
+        saved = {member.stack.id: member for member in record.members} if record else {}
+        members: dict[str, TreeMember] = {}
+        waiting = [(root, "")]
+        while waiting:
+            stack, path = waiting.pop(0)
+            member = self._read_member(stack, path, saved.get(stack.id), fresh=fresh)
+            members[stack.id] = member
+            for resource in existing(member.resources):
+                child_id = resource.physical_id
+                if resource.type != NESTED_STACK or not child_id or child_id in members:
+                    continue
+                if not STACK_ID.fullmatch(child_id):
+                    raise JanitorError(f"the nested stack {resource.logical_id} has no stack id")
+                scanned = None if fresh else self._neighbours.by_id.get(child_id)
+                child = scanned or describe_stack(self._reader, child_id)
+                if child and not child.is_deleted:
+                    # Only the root's counts, and a listing omits it: keep the record the same.
+                    child = replace(child, termination_protection=None)
+                    waiting.append((child, member.path_of(resource.logical_id)))
+        return Tree(members=tuple(members.values()))
+
+    def _read_member(
+        self, stack: Stack, path: str, saved: TreeMember | None, *, fresh: bool
+    ) -> TreeMember:
+        if stack.status == "REVIEW_IN_PROGRESS":
+            return TreeMember(stack=stack, path=path, template=_NO_TEMPLATE, resources=())
+        if saved and _has_same_resources(saved.stack, stack):
+            return replace(saved, stack=stack, path=path)
+        indexed = None if fresh else self._just_indexed.get(stack.id)
+        if saved and _has_same_template(saved.stack, stack):
+            template = saved.template
+        elif indexed and _has_same_template(self._neighbours.by_id[stack.id], stack):
+            template = zlib.decompress(indexed).decode()
+        else:
+            template = read_template(self._reader, stack)
+        resources = sorted(list_resources(self._reader, stack.id), key=lambda r: r.logical_id)
+        return TreeMember(stack=stack, path=path, template=template, resources=tuple(resources))
+
+
+def _has_same_template(then: Stack, now: Stack) -> bool:
+    only_deleted_since = now.status.startswith("DELETE_") and not then.is_busy
+    return then.changed == now.changed and (then.status == now.status or only_deleted_since)
+
+
+def _has_same_resources(then: Stack, now: Stack) -> bool:
+    """Only an operation changes them. Retrying a failed one leaves time and status as they were."""
+    return now.is_healthy and (then.changed, then.status) == (now.changed, now.status)

@@ -1,0 +1,146 @@
+"""The rest of the organization, as one job sees it. Each thing is read once, when first needed."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from ..cases.store import open_cases
+from ..deployments.classify import Declarations, Standing
+from ..deployments.store import ledgers_of_account
+from ..janitor import Janitor
+from ..model.case import Action, Case
+from ..model.finding import Code, Finding, Severity
+from ..model.organization import Account, AccountScan, Gap, GapKind
+from ..model.stack import Place, Stack, StackKey
+from ..parallel import Once, in_parallel
+from ..policy.rules import rule_for
+from ..policy.store import Controls
+from ..scan.listing import closed_gap
+from ..scan.other_accounts import OtherAccounts, Roots, roots_by_name
+from ..scan.survey import left_out_gap
+from .findings.sight import unseen_findings
+
+_PLACES_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """The root stacks of some places, by name and by alias, and the places that stayed dark."""
+
+    stacks: Roots
+    gaps: tuple[Gap, ...]
+
+
+@dataclass(frozen=True)
+class AccountRecords:
+    """What the table says about one account."""
+
+    cases: Mapping[str, Case]
+    declarations: Declarations
+
+    def standing(self, stack: Stack) -> Standing:
+        case = self.cases.get(stack.id)
+        return self.declarations.classify(stack, case.picked if case else None)
+
+
+def load_records(janitor: Janitor, account: str) -> AccountRecords:
+    # Cases first: one that a later publish releases then fails its write instead of living on.
+    cases = {case.stack_id: case for case in open_cases(janitor.table, account)}
+    return AccountRecords(cases, Declarations(account, ledgers_of_account(janitor.table, account)))
+
+
+class Organization:
+    def __init__(
+        self,
+        janitor: Janitor,
+        controls: Controls,
+        scans: Iterable[AccountScan],
+        others: OtherAccounts | None = None,
+        oldest_read: datetime | None = None,
+    ) -> None:
+        """Places that the scans cover are not listed again."""
+        self._janitor = janitor
+        self.controls = controls
+        # As recorded before any reference was looked at. Without it, nothing may be acted on.
+        self.oldest_read = oldest_read
+        self._scans = {scan.account.id: scan for scan in scans}
+        self.records: Once[str, AccountRecords] = Once(
+            lambda account: load_records(janitor, account)
+        )
+        self.sighting = Once(self._sight)
+        self._roots_at = Once(self._list)
+        self._others = others or OtherAccounts(janitor)
+
+    @property
+    def recorded_gaps(self) -> list[Gap]:
+        return self._others.gaps
+
+    @cached_property
+    def unseen(self) -> tuple[Finding, ...]:
+        policy, now = self.controls.policy, self._janitor.now()
+        known = self._others
+        findings = tuple(unseen_findings(known.roster, known.coverage, policy, now))
+        if any(finding.severity is Severity.BLOCK for finding in findings):
+            known.await_scans()
+        return findings
+
+    def is_leaving(self, stack: Stack) -> bool:
+        """Whether a root stack is an orphan that is set to be deleted in its turn."""
+        records, account = self.records(stack.account), self._account(stack.account)
+        standing, case = records.standing(stack), records.cases.get(stack.id)
+        if account is None or not standing.is_orphan or standing.is_never_declared:
+            return False
+        if case and (case.keep or any(block.code is Code.PROTECTED for block in case.blocks)):
+            return False
+        rule = rule_for(self.controls.policy, account, stack, standing)
+        left_out = self._unlisted(stack.place) is not None
+        return rule is not None and rule.action is Action.DELETE and not left_out
+
+    def _account(self, account: str) -> Account | None:
+        scan = self._scans.get(account)
+        return scan.account if scan else self._others.accounts.get(account)
+
+    def _sight(self, places: frozenset[Place]) -> Sighting:
+        unscanned = [place for place in places if place.account not in self._scans]
+        in_parallel(self._roots_at, unscanned, _PLACES_AT_ONCE)
+        found = {place: self._roots_at(place) for place in sorted(places)}
+        listed = {place: roots for place, roots in found.items() if not isinstance(roots, Gap)}
+        return Sighting(_Joined(listed), tuple(g for g in found.values() if isinstance(g, Gap)))
+
+    def _list(self, place: Place) -> Roots | Gap:
+        if gap := self._unlisted(place):
+            return gap
+        if scan := self._scans.get(place.account):
+            if place.region in scan.regions:
+                return roots_by_name(scan.regions[place.region])
+            # With no gap either, the region is not enabled, and so holds no stack.
+            return next((gap for gap in scan.gaps if gap.covers(place)), None) or {}
+        return self._others.roots_at(place)
+
+    def _unlisted(self, place: Place) -> Gap | None:
+        """Why the janitor does not look at a place, if it does not."""
+        account, policy = self._account(place.account), self.controls.policy
+        if account is None:
+            return Gap(place.account, None, "it is not in the organization", GapKind.CLOSED)
+        if not account.is_active:
+            return closed_gap(account)
+        if policy.excludes(account):
+            return left_out_gap(account.id, None)
+        return None if policy.includes_region(place.region) else left_out_gap(*place)
+
+
+class _Joined(Roots):
+    """Several places' stacks as one mapping, with nothing copied."""
+
+    def __init__(self, places: Mapping[Place, Roots]) -> None:
+        self._places = places
+
+    def __getitem__(self, key: StackKey) -> Stack:
+        return self._places[key.place][key]
+
+    def __iter__(self) -> Iterator[StackKey]:
+        return (key for roots in self._places.values() for key in roots)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._places.values()))

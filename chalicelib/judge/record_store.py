@@ -1,0 +1,25 @@
+"""What a stack was before its deletion: templates, parameters and physical ids. For operators."""
+
+from ..resources.tree import Tree
+from ..table.documents import Documents
+from ..table.rows import Key, Table
+
+_RECORDS = Documents(Tree)
+
+
+def load_record(table: Table, stack_id: str) -> Tree | None:
+    return _RECORDS.get(table, Key("RECORD", stack_id))
+
+
+def save_record(table: Table, tree: Tree) -> None:
+    """Writes only a change, and keeps whatever a half-finished deletion has since removed."""
+    saved = load_record(table, tree.root.id)
+    if saved and tree.root.status.startswith("DELETE_"):
+        members = {member.stack.id: member for member in saved.members}
+        for member in tree.members:
+            earlier = members.get(member.stack.id)
+            if earlier is None or earlier.stack.changed != member.stack.changed:
+                members[member.stack.id] = member
+        tree = Tree(members=tuple(members.values()))
+    if tree != saved:
+        table.commit([_RECORDS.overwrite(Key("RECORD", tree.root.id), tree)])

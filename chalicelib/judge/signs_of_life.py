@@ -1,0 +1,38 @@
+"""Looking for signs, during its quarantine, that someone still wants a stack."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from ..aws.metrics import totals
+from ..cases.journal_store import load_journal
+from ..janitor import Janitor
+from ..model.case import Case
+from ..model.finding import Finding
+from ..model.forecast import Part
+from ..resources.switch_calls import read_switch
+from .findings import active
+from .findings.switched_on import certainly_made, switched_on
+
+
+def use_since(
+    janitor: Janitor, case: Case, parts: Sequence[Part], since: datetime
+) -> Iterator[Finding]:
+    reader, watched = janitor.cloud.reader(case.key.account), active.watched_parts(case, parts)
+    # The end is exclusive, and the present minute counts.
+    until = janitor.now() + timedelta(minutes=1)
+    found = totals(reader, active.meters_of(watched), since, until)
+    yield from active.active_findings(watched, found)
+    if (silence := active.silent_from(case)) and silence < until:
+        used = [meter for meter, total in found.items() if total > 0]
+        yield from active.use_while_off(totals(reader, used, silence, until))
+
+
+def switched_back_on(janitor: Janitor, case: Case) -> Iterator[Finding]:
+    if not case.switched_off:
+        return
+    journal = load_journal(janitor.table, case.stack_id)
+    call = janitor.cloud.reader(case.key.account).at(case.key.region)
+    for change in certainly_made(case, journal, janitor.now()) if journal else ():
+        reading = read_switch(call, change.switch)
+        if reading and reading.value != change.switch.kind.off:
+            yield switched_on(change)

@@ -1,0 +1,1 @@
+"""What CloudTrail shows of the CDK CLI's work."""

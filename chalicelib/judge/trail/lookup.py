@@ -1,0 +1,74 @@
+"""Reading on in CloudTrail from where the last look ended, for all the orphans of one place."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+
+import structlog
+
+from ...aws.gateway import Caller, Reply
+from ...errors import ConflictError, JanitorError
+from ...janitor import Janitor
+from ...model.stack import Place, Stack
+from ...parallel import interrupted
+from ..findings.still_deployed import Lookup
+from .events import KEPT_BY_AWS, having_read, tidied, unread, with_events
+from .store import load_trail, save_trail
+from .visits import Span, Trail
+
+# Half a minute's worth: 3,000 records, which is more than indexing a full region leaves.
+MOST_PAGES = 60
+
+log = structlog.get_logger()
+
+
+def look_up(janitor: Janitor, place: Place, stacks: Iterable[Stack], since: datetime) -> Lookup:
+    """Stacks are all that the place holds."""
+    saved, now = load_trail(janitor.table, place), janitor.now()
+    wanted = Span(max(since, now - KEPT_BY_AWS), now)
+    lookup = _read(janitor, place, saved, wanted)
+    if (trail := tidied(lookup.trail, stacks, wanted)) != saved:
+        try:
+            save_trail(janitor.table, place, trail)
+        except ConflictError:
+            # Whatever the other writer has not read is still marked as unread.
+            log.info("trail_race_lost", account=place.account, region=place.region)
+        except JanitorError as error:
+            return replace(lookup, missed=now, failure=error)
+    return lookup
+
+
+def _read(janitor: Janitor, place: Place, trail: Trail, wanted: Span) -> Lookup:
+    """From the newest record backwards, so that all is known after the time at which it stops."""
+    call, now = janitor.cloud.reader(place.account).at(place.region), wanted.end
+    pages_left = MOST_PAGES
+    for span in unread(trail, wanted):
+        reached, token = span.end, None
+        while True:
+            if not pages_left:
+                return Lookup(trail, now, reached)
+            if janitor.out_of_time or interrupted():
+                return Lookup(trail, now, reached, JanitorError("no time was left for CloudTrail"))
+            try:
+                events, token = _template_reads(call, span, token)
+            except JanitorError as error:
+                return Lookup(trail, now, reached, error)
+            pages_left -= 1
+            times = [event["EventTime"] for event in events if "EventTime" in event]
+            reached = min([reached, *times]) if token else span.start
+            trail = having_read(with_events(trail, events, now), Span(reached, span.end), now)
+            if not token:
+                break
+    return Lookup(trail, now)
+
+
+def _template_reads(call: Caller, span: Span, token: str | None) -> tuple[list[Reply], str | None]:
+    """One page of CloudTrail's records of GetTemplate, newest first, and the token of the next."""
+    reply = call(
+        "cloudtrail:LookupEvents",
+        LookupAttributes=[{"AttributeKey": "EventName", "AttributeValue": "GetTemplate"}],
+        StartTime=span.start,
+        EndTime=span.end,
+        **({"NextToken": token} if token else {}),
+    )
+    return reply.get("Events", []), reply.get("NextToken")

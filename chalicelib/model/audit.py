@@ -1,0 +1,16 @@
+"""One line of the audit trail."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from .stored import Stored
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditEntry(Stored):
+    at: datetime
+    action: str
+    actor: str
+    detail: str
+    app_id: str | None = None
+    stack_id: str | None = None

@@ -1,0 +1,1 @@
+"""Cards, clicks, reminders and the digest."""

@@ -1,0 +1,66 @@
+"""The weekly digest for whoever operates the janitor."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from ...deployments.ledger import QuietCopy
+from ...model.case import Case, State
+from ...model.organization import Gap
+from ...model.stack import StackKey
+from ...model.text import moment
+from .markup import Block, Message, fitted, footnote, quoted, section
+
+_LINES = 8
+_PART_LIMIT = 1400
+
+
+@dataclass(frozen=True, kw_only=True)
+class Week:
+    since: datetime
+    deleted: Sequence[StackKey]
+    open_cases: Sequence[Case]
+    gaps: Sequence[Gap]
+    silent: Sequence[QuietCopy]
+
+
+def digest_message(week: Week) -> Message:
+    oldest_first = sorted(week.open_cases, key=lambda case: (case.opened_at, case.stack_id))
+    failed = [case for case in oldest_first if case.state is State.FAILED]
+    waiting = [case for case in oldest_first if case.state is not State.FAILED]
+    parts = {
+        "Deleted": [str(key) for key in week.deleted],
+        "Waiting": [f"{case.key}: {_hindrance(case)}" for case in waiting],
+        "Failed": [str(case.key) for case in failed],
+        "Gaps": [f"{gap.where}: {gap.reason}" for gap in week.gaps],
+        "Silent apps": [
+            f"{quiet}: last published {moment(quiet.copy.last_published.published_at)}"
+            for quiet in week.silent
+        ],
+    }
+    counts = ", ".join(f"{heading.lower()} {len(lines):,}" for heading, lines in parts.items())
+    blocks = [
+        section(f"*Weekly digest*, since {moment(week.since)}"),
+        *(_part(heading, lines) for heading, lines in parts.items()),
+        footnote("`cdk-janitor report` has the whole list."),
+    ]
+    return Message(f"Weekly digest: {counts}", blocks)
+
+
+def _part(heading: str, lines: list[str]) -> Block:
+    shown = [f"• {quoted(line)}" for line in lines[:_LINES]]
+    shown += [f"• and {len(lines) - _LINES:,} more"] if lines[_LINES:] else []
+    return section(fitted([f"*{heading}: {len(lines):,}*", *shown], _PART_LIMIT))
+
+
+def _hindrance(case: Case) -> str:
+    """Not waiting_for, which may quote CloudFormation, and so a parameter's value."""
+    if case.keep:
+        return f"kept until {moment(case.keep.until)}"
+    if case.state is not State.QUARANTINED:
+        return case.state
+    if case.blocks:
+        return f"blocked by {case.blocks[0].code}"
+    if case.clock_started_at is None:
+        return "its notice has not been delivered"
+    return "needs approval" if case.approvals_missing else "in quarantine"

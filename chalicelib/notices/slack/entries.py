@@ -1,0 +1,138 @@
+"""What a card says about one stack. Templates, parameters and CloudFormation's reasons stay out."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from ...model.case import Case, State, StuckResource
+from ...model.finding import Code, Severity
+from ...model.forecast import Fate, ResourceFate
+from ...model.people import different_people
+from ...model.stack import key_of
+from ...model.text import count, listed, moment
+from ...policy.brakes import window_opens
+from ...policy.schema import Policy
+from .cards import Ending
+from .grouping import Prospect, prospect_of
+from .markup import SECTION_LIMIT, fitted, person, quoted
+
+_SEVERITIES = {
+    Severity.BLOCK: ":no_entry: *Blocked*",
+    Severity.REVIEW: ":warning: *Review*",
+    Severity.NOTE: "Note",
+}
+# The finding itself quotes AWS, whose errors may hold any name or value.
+_UNREAD = "Something could not be read, so nothing is assumed."
+_ENDINGS = {
+    State.DELETED: ":wastebasket: *Deleted* at {}.",
+    State.RELEASED: ":white_check_mark: *Released* at {}: it is no longer an orphan, and stays.",
+    State.GONE: "*Gone* since {}: someone else deleted it.",
+    None: "*Started afresh* at {}. Any further notice comes on a new card.",
+}
+
+
+def describe_case(case: Case, policy: Policy, now: datetime) -> str:
+    lines = [_title(case.stack_id), _standing(case, policy, now)]
+    if approvers := [approval.by for approval in case.approvals]:
+        overlap = case.approvals_missing and different_people(approvers) < len(approvers)
+        lines.append(_approved_by(approvers) + (" These may be one person." if overlap else ""))
+    if case.state not in (State.KEPT, State.DELETING):
+        lines += [*_findings(case), *_forecast(case.forecast)]
+    for heading, things in (
+        ("Switched off", case.switched_off),
+        ("Left running", case.left_running),
+    ):
+        # After the colon comes a reason, which may be an error of AWS's.
+        names = (thing.partition(": ")[0] for thing in things)
+        lines += [f"*{heading}:* {_some(names)}"] if things else []
+    return fitted(lines)
+
+
+def describe_ending(stack_id: str, ending: Ending) -> str:
+    lines = [_title(stack_id), _ENDINGS[ending.state].format(moment(ending.at))]
+    lines += [_approved_by(ending.approved_by)] if ending.approved_by else []
+    lines += [f"*Left behind:* {_some(ending.leftovers)}"] if ending.leftovers else []
+    return fitted(lines)
+
+
+def earliest_deletion(case: Case, policy: Policy, now: datetime) -> datetime:
+    """Until the notice is delivered, as if it were delivered now."""
+    ends = case.quarantine_ends or now + case.terms.quarantine
+    return window_opens(policy.window, ends) or ends
+
+
+def stuck_resources(case: Case) -> str:
+    stuck = case.attempt.stuck if case.attempt else ()
+    return f"Stuck: {_some(map(_resource_name, stuck))}. " if stuck else ""
+
+
+def _title(stack_id: str) -> str:
+    key = key_of(stack_id)
+    return f"*{quoted(key.name)}* in {key.place}"
+
+
+def _standing(case: Case, policy: Policy, now: datetime) -> str:
+    if case.state is State.DELETING:
+        return ":hourglass: *Being deleted.*"
+    if case.state is State.KEPT and case.keep:
+        decision = case.keep.decision
+        until = moment(case.keep.until)
+        return f":pushpin: *Kept* until {until} by {person(decision.by)}: {quoted(decision.reason)}"
+    prospect = prospect_of(case)
+    approvals = count(case.approvals_missing, "more approval" if case.approvals else "approval")
+    needs = {
+        Prospect.NEEDS_APPROVAL: f"*Needs {approvals}*",
+        Prospect.WILL_BE_DELETED: "*Will be deleted unless it is kept*",
+        Prospect.BLOCKED: "Cannot be deleted while it is blocked",
+        Prospect.STAYS: f"In quarantine. Rule {quoted(case.terms.rule)} does not delete it",
+    }[prospect]
+    if case.state is State.FAILED:
+        then = "It is tried again daily" if prospect is Prospect.WILL_BE_DELETED else needs
+        return f":x: *Deletion failed.* {stuck_resources(case)}{then}."
+    if prospect is Prospect.STAYS:
+        return f"{needs}."
+    after = f", after {_some(key_of(c).name for c in case.consumers)}" if case.consumers else ""
+    return f"{needs}. Earliest deletion: {moment(earliest_deletion(case, policy, now))}{after}."
+
+
+def _approved_by(actors: Iterable[str]) -> str:
+    return f"Approved by {listed(map(person, actors), most=10)}."
+
+
+def _findings(case: Case) -> Iterator[str]:
+    """One line for each code, so that no number of findings can crowd another out."""
+    messages: dict[tuple[Severity, Code], list[str]] = {}
+    for found in case.findings:
+        if found.code is not Code.LEFTOVERS:  # the forecast says it
+            messages.setdefault((found.severity, found.code), []).append(found.message)
+    for (severity, code), said in messages.items():
+        times = f" ({len(said):,})" if len(said) > 1 else ""
+        limit = 200 if severity is Severity.NOTE else SECTION_LIMIT
+        words = _UNREAD if code is Code.UNREADABLE else quoted(" ".join(said), limit)
+        yield f"{_SEVERITIES[severity]} `{code}`{times}: {words}"
+
+
+def _forecast(forecast: Iterable[ResourceFate]) -> Iterator[str]:
+    """Whatever holds data or stays is named. The rest is counted by type."""
+    by_fate: dict[Fate, list[ResourceFate]] = {fate: [] for fate in Fate}
+    for resource in forecast:
+        if resource.type != "AWS::CDK::Metadata":
+            by_fate[resource.fate].append(resource)
+    if destroyed := by_fate[Fate.DESTROYED]:
+        named = [_resource_name(r) for r in destroyed if r.holds_data]
+        others = Counter(r.type.removeprefix("AWS::") for r in destroyed if not r.holds_data)
+        counted = [f"{number:,} {kind}" for kind, number in others.most_common()]
+        yield f"*Destroyed:* {_some([*named, *counted], most=8)}"
+    if replaced := by_fate[Fate.SNAPSHOTTED]:
+        yield f"*Destroyed, leaving a snapshot:* {_some(map(_resource_name, replaced))}"
+    if retained := by_fate[Fate.RETAINED]:
+        names = (_resource_name(r) + (", but emptied" if r.emptied else "") for r in retained)
+        yield f"*Retained:* {_some(names)}"
+
+
+def _resource_name(resource: ResourceFate | StuckResource) -> str:
+    return f"{resource.path} ({resource.type.removeprefix('AWS::')})"
+
+
+def _some(things: Iterable[str], most: int = 5) -> str:
+    return quoted(listed(things, most), 1000)

@@ -1,0 +1,198 @@
+"""Which stacks belong on which card and page, and what a page's buttons offer."""
+
+from collections.abc import Callable, Container, Iterable, Mapping
+from dataclasses import replace
+from datetime import datetime, timedelta
+from enum import IntEnum, auto
+
+from ...cases.lifecycle import start_clock
+from ...model.case import Action, Case, State
+from ...policy.schema import Policy
+from .cards import Card, CardEntry, CardPage, Ending, Offer, Offered, Subject, fingerprint
+
+Cases = Mapping[str, Case]
+
+# A drop's accounts are judged one by one, so a new card takes more stacks. An edit alerts nobody,
+# though, so a stack that comes later than this gets a card that people will notice.
+_GROWS_FOR = timedelta(hours=1)
+_OFFERS_KEPT = 20
+# A new page leaves room for its entries to grow, so that an approval moves none into the thread.
+_FIRST_FILL = 0.85
+_IN_QUARANTINE = (State.QUARANTINED, State.FAILED)
+
+
+class Prospect(IntEnum):
+    """Where a case is heading. A card lists first what most needs its owners."""
+
+    NEEDS_APPROVAL = auto()
+    WILL_BE_DELETED = auto()
+    BLOCKED = auto()
+    STAYS = auto()
+
+
+def has_current_terms(case: Case, policy: Policy) -> bool:
+    """False from a change to its rule until the case is next judged."""
+    return any(
+        r.name == case.terms.rule and r.digest == case.terms.rule_digest for r in policy.rules
+    )
+
+
+def awaits_notice(case: Case) -> bool:
+    return bool(case.terms.channel) and case.state in _IN_QUARANTINE and not case.clock_started_at
+
+
+def prospect_of(case: Case) -> Prospect:
+    if case.state is State.DELETING:
+        return Prospect.WILL_BE_DELETED
+    if case.state not in _IN_QUARANTINE or case.terms.action is not Action.DELETE:
+        return Prospect.STAYS
+    if case.blocks:
+        return Prospect.BLOCKED
+    return Prospect.NEEDS_APPROVAL if case.approvals_missing else Prospect.WILL_BE_DELETED
+
+
+def arrange(cards: Iterable[Card], cases: Cases, policy: Policy, now: datetime) -> list[Card]:
+    """The cards as they should be: past rounds ended, and each round in quarantine on one card."""
+    wanted = {
+        (case.stack_id, case.round): case
+        for case in sorted(cases.values(), key=lambda c: (prospect_of(c), c.key.name, c.stack_id))
+        if case.terms.channel and case.state in _IN_QUARANTINE and has_current_terms(case, policy)
+    }
+    arranged = [_with_endings(card, cases, wanted.keys(), now) for card in cards]
+    placed = {(e.stack_id, e.round) for card in arranged for e in card.entries if not e.ending}
+    newcomers: dict[Subject, list[CardEntry]] = {}
+    for notice, case in wanted.items():
+        if notice not in placed:
+            newcomers.setdefault(_subject(case), []).append(CardEntry(*notice))
+    for subject, entries in newcomers.items():
+        growing = (
+            number
+            for number, card in enumerate(arranged)
+            if card.subject == subject and _can_take(card, entries, cases, now)
+        )
+        if (number := next(growing, None)) is None:
+            card_id = fingerprint((subject.channel, entries[0].stack_id, entries[0].round, now))
+            arranged.append(Card(id=card_id, subject=subject, pages=(CardPage(tuple(entries)),)))
+        else:
+            *earlier, last = arranged[number].pages or (CardPage(()),)
+            last = replace(last, entries=(*last.entries, *entries))
+            arranged[number] = replace(arranged[number], pages=(*earlier, last))
+    return arranged
+
+
+def paginate(card: Card, share_of: Callable[[CardEntry], float]) -> Card:
+    """Entries stay on their page while they fit. Share_of says how much of a page one fills."""
+    pages: list[CardPage] = []
+    waiting, overflow = list(card.pages), list[CardEntry]()
+    while waiting or overflow:
+        page = waiting.pop(0) if waiting else CardPage(())
+        entries = list(page.entries)
+        if not waiting:
+            entries, overflow = entries + overflow, []
+        fitting, filled = 0, 0.0
+        for entry in entries:
+            filled += share_of(entry)
+            if fitting and filled > (1 if entry.delivered else _FIRST_FILL):
+                break
+            fitting += 1
+        pages.append(replace(page, entries=tuple(entries[:fitting])))
+        overflow += entries[fitting:]
+    return replace(card, pages=tuple(pages))
+
+
+def offer_of(page: CardPage, cases: Cases) -> Offer:
+    undecided = (cases[entry.stack_id] for entry in page.entries if not entry.ending)
+    return Offer(
+        tuple(
+            Offered(
+                case.stack_id,
+                case.round,
+                tuple(sorted(case.review_concerns)),
+                approvable=prospect_of(case) is Prospect.NEEDS_APPROVAL,
+            )
+            for case in undecided
+            if case.state is not State.DELETING
+        )
+    )
+
+
+def with_offers(card: Card, cases: Cases) -> Card:
+    """Earlier offers stay, because a click may be on its way, and the one on show always does."""
+
+    def offering(page: CardPage) -> CardPage:
+        offer = offer_of(page, cases)
+        if page.offers[-1:] == (offer,):
+            return page
+        earlier = [o for o in page.offers if o != offer]
+        on_show = [o for o in earlier[:-_OFFERS_KEPT] if o.version == page.sent_version]
+        return replace(page, offers=(*on_show, *earlier[-_OFFERS_KEPT:], offer))
+
+    return replace(card, pages=tuple(map(offering, card.pages)))
+
+
+def delivered(card: Card, number: int, ts: str, sent: str, now: datetime) -> Card:
+    pages = list(card.pages)
+    if number == 0 and ts != pages[0].ts:  # a new first page needs the others in its own thread
+        pages = [replace(page, ts=None, sent=None) for page in pages]
+    page = pages[number]
+    entries = tuple(replace(entry, delivered=True) for entry in page.entries)
+    version = page.offers[-1].version
+    pages[number] = replace(page, entries=entries, ts=ts, sent=sent, sent_version=version)
+    return replace(card, pages=tuple(pages), posted_at=card.posted_at or now)
+
+
+def starts_clock(entry: CardEntry, case: Case) -> bool:
+    # A change of channel begins a new round, so the round vouches for the channel too.
+    return entry.delivered and entry.round == case.round and awaits_notice(case)
+
+
+def noticed(case: Case, entry: CardEntry, now: datetime) -> Case:
+    why = f"under rule {case.terms.rule}, with notice in Slack channel {case.terms.channel}"
+    return start_clock(case, now, why) if starts_clock(entry, case) else case
+
+
+def _subject(case: Case) -> Subject:
+    terms = case.terms
+    return Subject(case.app_id, case.deployment, case.drop, terms.channel or "", terms.approvers)
+
+
+def _can_take(card: Card, entries: list[CardEntry], cases: Cases, now: datetime) -> bool:
+    still_open = [cases[entry.stack_id] for entry in card.entries if not entry.ending]
+    # Owners who have dealt with a card do not look at it again.
+    if card.posted_at and (
+        now - card.posted_at >= _GROWS_FOR
+        or not still_open
+        or any(case.keep or case.approvals for case in still_open)
+    ):
+        return False
+    return {e.stack_id for e in card.entries}.isdisjoint(e.stack_id for e in entries)
+
+
+def _with_endings(
+    card: Card, cases: Cases, wanted: Container[tuple[str, int]], now: datetime
+) -> Card:
+    """An entry that nobody has seen, and that is no longer wanted, is simply left out."""
+    pages = []
+    for page in card.pages:
+        entries = tuple(
+            replace(e, ending=e.ending or _ending(e, cases.get(e.stack_id), now))
+            for e in page.entries
+            if e.delivered or (e.stack_id, e.round) in wanted
+        )
+        pages += [replace(page, entries=entries)] if entries else []
+    return replace(card, pages=tuple(pages))
+
+
+def _ending(entry: CardEntry, case: Case | None, now: datetime) -> Ending | None:
+    if case is None:  # Someone removed its record. If it is an orphan, a sweep opens another.
+        return Ending(None, now)
+    if case.state is State.DELETED:
+        approvers = tuple(approval.by for approval in case.approvals)
+        leftovers = tuple(resource.path for resource in case.leftovers)
+        return Ending(case.state, case.closed_at or now, approvers, leftovers)
+    if case.state.is_closed:
+        return Ending(case.state, case.closed_at or now)
+    # A keep begins a new round, but needs no notice until it ends.
+    if case.round == entry.round or case.state is State.KEPT:
+        return None
+    return Ending(None, now)

@@ -1,0 +1,1 @@
+"""What operators ask for: rules, limits, the window and pauses."""

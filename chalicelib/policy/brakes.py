@@ -1,0 +1,81 @@
+"""What holds back a deletion that is otherwise due: a pause, the window and the daily limits."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime, time, timedelta
+
+from ..model.case import Case
+from .controls import Pauses
+from .schema import Policy, RuleLimits, Window
+
+
+@dataclass(frozen=True, slots=True)
+class Allowance:
+    counter: str
+    limit: int
+    scope: str
+
+
+@dataclass(frozen=True)
+class Brakes:
+    policy: Policy
+    pauses: Pauses
+    # Today's count for each counter. A day is a calendar day in UTC.
+    used: Mapping[str, int] = field(default_factory=dict)
+    today: date = date.min
+    # Some account, or the list of them, was last read too long ago to act on.
+    reads_are_stale: bool = False
+
+    def once_read(self) -> "Brakes":
+        return replace(self, reads_are_stale=False)
+
+    def allowances(self, case: Case) -> tuple[Allowance, ...]:
+        """The counters that the case's next step would raise: its suspension or its deletion."""
+        counted = case.half_deleted or case.counted_on == self.today
+        if (case.suspension_counted_on == self.today) if case.awaits_suspension else counted:
+            return ()
+        rule = next((r for r in self.policy.rules if r.name == case.terms.rule), None)
+        own, shared = rule.limits if rule else RuleLimits(), self.policy.limits
+
+        def allowance(counter: str, scope: str, own_limit: int | None, limit: int) -> Allowance:
+            # Counted apart, so that stacks switched off on many days are not all deleted on one.
+            if case.awaits_suspension:
+                counter, scope = f"suspensions#{counter}", f"switched off {scope}"
+            if own_limit is None:
+                return Allowance(counter, limit, scope)
+            name = case.terms.rule
+            return Allowance(f"{counter}#rule#{name}", own_limit, f"{scope} under rule {name}")
+
+        app = case.app_id or "untagged stacks"
+        return (
+            allowance("all", "in all", own.deletions_per_day, shared.deletions_per_day),
+            allowance(
+                f"app#{case.app_id or ''}",
+                f"for {app}",
+                own.deletions_per_app_per_day,
+                shared.deletions_per_app_per_day,
+            ),
+        )
+
+    def exhausted(self, case: Case) -> Allowance | None:
+        spent = (a for a in self.allowances(case) if self.used.get(a.counter, 0) >= a.limit)
+        return next(spent, None)
+
+
+def next_day(now: datetime) -> datetime:
+    return datetime.combine(now.astimezone(UTC).date() + timedelta(days=1), time(0), UTC)
+
+
+def window_opens(window: Window | None, now: datetime) -> datetime | None:
+    """When the window next opens, or None if it is open."""
+    if window is None:
+        return None
+    start, end = window.hours
+    today = now.astimezone(window.timezone).date()
+    # From yesterday, whose window may run past midnight.
+    for day in (today + timedelta(days=n) for n in range(-1, 8)):
+        opens = datetime.combine(day, start, window.timezone)
+        closes = datetime.combine(day + timedelta(days=end <= start), end, window.timezone)
+        if day.weekday() in window.days and now < closes:
+            return opens.astimezone(UTC) if now < opens else None
+    raise AssertionError("a window has at least one day")

@@ -1,0 +1,39 @@
+"""What operators set for the whole janitor, and the trail of who did what."""
+
+from dataclasses import dataclass
+
+from ..model.case import Decision
+from ..model.identity import role_of
+from ..model.stored import Stored
+
+
+@dataclass(frozen=True, kw_only=True)
+class PolicyText(Stored):
+    """The policy as it was typed, comments included."""
+
+    text: str
+    applied: Decision
+
+
+@dataclass(frozen=True, slots=True)
+class Pause:
+    app_id: str | None  # None pauses every app
+    decision: Decision
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pauses(Stored):
+    pauses: tuple[Pause, ...] = ()
+
+    def holding(self, app_id: str | None) -> Pause | None:
+        return next((pause for pause in self.pauses if pause.app_id in (None, app_id)), None)
+
+    def lifted_by(self, caller: str, app_id: str | None) -> tuple[Pause, ...]:
+        """What `resume` lifts: the pause that it names or, failing that, the caller's role's own.
+
+        An app's pause outlasts a general one, since whoever ends that may not know its reason.
+        """
+        named = tuple(pause for pause in self.pauses if pause.app_id == app_id)
+        if named or app_id:
+            return named
+        return tuple(p for p in self.pauses if role_of(p.decision.by) == role_of(caller))

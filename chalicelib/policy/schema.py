@@ -1,0 +1,242 @@
+"""The retention policy. decide/policy_file.py reads one from YAML."""
+
+import hashlib
+import re
+from datetime import time, timedelta
+from typing import Annotated, Any, Self, TypeVar
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
+
+from ..errors import BadInputError
+from ..model.case import Action
+from ..model.duration import parse_duration
+from ..model.finding import ACCEPTABLE, Code
+from ..model.organization import Account
+from ..model.stack import ACCOUNT_PATTERN, REGION_PATTERN
+
+T = TypeVar("T")
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+
+def _shaped(pattern: str, what: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f"{value!r} is not {what}")
+        return value
+
+    return AfterValidator(check)
+
+
+def _duration(value: Any) -> timedelta:
+    try:
+        return value if isinstance(value, timedelta) else parse_duration(str(value))
+    except BadInputError as error:
+        raise ValueError(str(error)) from error
+
+
+def _weekday(value: Any) -> int:
+    typed = str(value).lower()
+    for number, day in enumerate(WEEKDAYS):
+        if len(typed) >= 3 and day.startswith(typed):
+            return number
+    raise ValueError(f"{value!r} is not a day: use mon, tue, wed, thu, fri, sat or sun")
+
+
+def _hours(value: Any) -> tuple[time, time]:
+    clock = r"([01]?[0-9]|2[0-3]|24(?=:00)):([0-5][0-9])"
+    parts = re.fullmatch(rf"{clock}\s*[-\u2013]\s*{clock}", str(value).strip())
+    if not parts:
+        raise ValueError(f'{value!r} is not a range of hours such as "09:00-16:00"')
+    numbers = [int(part) for part in parts.groups()]
+    if numbers[:2] == numbers[2:]:
+        raise ValueError(f"{value!r} starts when it ends: leave hours out to allow the whole day")
+    return time(numbers[0] % 24, numbers[1]), time(numbers[2] % 24, numbers[3])
+
+
+def _timezone(value: Any) -> ZoneInfo:
+    try:
+        return ZoneInfo(str(value).strip())
+    except (OSError, KeyError, ValueError) as error:
+        raise ValueError(f"{value!r} is not a timezone such as Europe/Berlin") from error
+
+
+def _one_pattern(value: str) -> str:
+    # No name can hold a comma, so this would match nothing and let a later, looser rule apply.
+    if "," in value:
+        raise ValueError(f"{value!r} holds a comma: write a list, as [a, b]")
+    return value
+
+
+def _some(value: Any) -> Any:
+    # An empty list could mean "nothing" or "anything", and the wrong guess deletes stacks.
+    if value in ([], {}, ""):
+        raise ValueError("is empty: list at least one, or leave the key out")
+    return [value] if isinstance(value, str) else value
+
+
+def _any_number(value: Any) -> Any:
+    return _some(value) if value else []
+
+
+def _lower(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+Some = Annotated[tuple[T, ...], BeforeValidator(_some)]
+AnyNumber = Annotated[tuple[T, ...], BeforeValidator(_any_number)]
+Text = Annotated[str, Field(min_length=1, max_length=256)]
+Pattern = Annotated[Text, AfterValidator(_one_pattern)]
+AccountId = Annotated[str, _shaped(ACCOUNT_PATTERN, "a twelve-digit account id")]
+Region = Annotated[str, _shaped(REGION_PATTERN, "a region such as eu-west-1")]
+Unit = Annotated[str, _shaped(r"(ou-[a-z0-9]+-|r-)[a-z0-9]+", "a unit id such as ou-abcd-11111111")]
+Publisher = Annotated[
+    str,
+    _shaped(
+        r"arn:[a-z*-]+:iam::[0-9*?]+:(role/[^/]+|user/.+|root|\*)",
+        "a role ARN without a path, such as arn:aws:iam::111111111111:role/ci-*",
+    ),
+]
+Channel = Annotated[str, _shaped(r"[CG][A-Z0-9]+", "a channel id such as C0123456789")]
+Approver = Annotated[str, _shaped(r"[SUW][A-Z0-9]+", "a Slack user id (U...) or group id (S...)")]
+Workspace = Annotated[str, _shaped(r"[TE][A-Z0-9]+", "a Slack workspace id such as T0123456789")]
+Limit = Annotated[int, Field(ge=0, le=1_000_000)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, defer_build=True, str_strip_whitespace=True
+    )
+
+
+class Limits(_Section):
+    deletions_per_day: Limit = 25
+    deletions_per_app_per_day: Limit = 10
+
+
+class RuleLimits(_Section):
+    """A limit given here replaces the policy's for this rule, and is counted apart."""
+
+    deletions_per_day: Limit | None = None
+    deletions_per_app_per_day: Limit | None = None
+
+
+class Window(_Section):
+    days: Some[Annotated[int, BeforeValidator(_weekday)]] = tuple(range(7))
+    # An end at or before the start falls on the next day.
+    hours: Annotated[tuple[time, time], BeforeValidator(_hours)] = (time(0), time(0))
+    timezone: Annotated[ZoneInfo, BeforeValidator(_timezone)] = ZoneInfo("UTC")
+
+
+class Exclude(_Section):
+    accounts: AnyNumber[AccountId] = ()
+    ous: AnyNumber[Unit] = ()
+
+
+class Match(_Section):
+    """Every key given must fit, and any one value of a key is enough."""
+
+    accounts: Some[AccountId] = ()
+    ous: Some[Unit] = ()
+    regions: Some[Region] = ()
+    apps: Some[Pattern] = ()
+    deployments: Some[Pattern] = ()
+    tags: Annotated[dict[Text, Some[Pattern]], BeforeValidator(_some)] = Field(default_factory=dict)
+
+
+class SlackRoute(_Section):
+    channel: Channel
+    approvers: Some[Approver]
+
+
+class SlackRoutes(SlackRoute):
+    by_tag: dict[Text, dict[Text, SlackRoute]] = Field(default_factory=dict)
+
+    @property
+    def routes(self) -> tuple[SlackRoute, ...]:
+        return (self, *(route for routes in self.by_tag.values() for route in routes.values()))
+
+
+class SlackSettings(_Section):
+    digest_channel: Channel | None = None
+    # In an Enterprise Grid: the workspaces, besides the app's own, whose members are not guests.
+    workspaces: AnyNumber[Workspace] = ()
+
+
+class Rule(_Section):
+    name: Text
+    match: Match = Field(default_factory=Match)
+    action: Annotated[Action, BeforeValidator(_lower)]
+    quarantine: Annotated[timedelta, BeforeValidator(_duration)] = timedelta(days=7)
+    approvals: Annotated[int, Field(ge=0, le=10)] = 1
+    publishers: AnyNumber[Publisher] = ()
+    accept: AnyNumber[str] = ()
+    limits: RuleLimits = Field(default_factory=RuleLimits)
+    suspend: bool = False
+    slack: SlackRoutes | None = None
+
+    @field_validator("accept")
+    @classmethod
+    def _only_acceptable(cls, codes: tuple[str, ...]) -> tuple[Code, ...]:
+        for code in codes:
+            if code not in ACCEPTABLE:
+                allowed = ", ".join(sorted(ACCEPTABLE))
+                raise ValueError(f"{code!r} cannot be accepted in advance: choose from {allowed}")
+        return tuple(map(Code, codes))
+
+    @model_validator(mode="after")
+    def _unattended_needs_publishers(self) -> Self:
+        if self.approvals == 0 and not self.publishers:
+            raise ValueError("approvals: 0 needs publishers, the roles trusted to cause a deletion")
+        return self
+
+    @property
+    def digest(self) -> str:
+        # Without defaults, so that a key added in a later release restarts no clock.
+        content = self.model_dump_json(exclude_defaults=True)
+        return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+
+class Policy(_Section):
+    regions: Some[Region] = ()
+    exclude: Exclude = Field(default_factory=Exclude)
+    limits: Limits = Field(default_factory=Limits)
+    window: Window | None = None
+    slack: SlackSettings | None = None
+    rules: AnyNumber[Rule] = ()
+
+    @field_validator("rules")
+    @classmethod
+    def _names_differ(cls, rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
+        names = [rule.name for rule in rules]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"two rules are named {twice!r}: rename one")
+        return rules
+
+    @property
+    def uses_ous(self) -> bool:
+        return bool(self.exclude.ous) or any(rule.match.ous for rule in self.rules)
+
+    @property
+    def routes(self) -> tuple[SlackRoute, ...]:
+        return tuple(route for rule in self.rules if rule.slack for route in rule.slack.routes)
+
+    @property
+    def channels(self) -> list[str]:
+        digest = self.slack.digest_channel if self.slack else None
+        return sorted({route.channel for route in self.routes}.union([digest] if digest else []))
+
+    def excludes(self, account: Account) -> bool:
+        in_excluded_unit = not set(self.exclude.ous).isdisjoint(account.ous)
+        return account.id in self.exclude.accounts or in_excluded_unit
+
+    def includes_region(self, region: str) -> bool:
+        return not self.regions or region in self.regions

@@ -1,0 +1,48 @@
+"""The policy, the pauses and the daily counters."""
+
+from dataclasses import dataclass
+
+from ..model.audit import AuditEntry
+from ..table.audit import audited
+from ..table.documents import Documents
+from ..table.rows import Check, Key, Table
+from .controls import Pauses, PolicyText
+from .parsing import parse_policy
+from .schema import Policy
+
+_POLICY = Key("CONTROL", "policy")
+_PAUSES = Key("CONTROL", "pauses")
+_POLICY_TEXTS = Documents(PolicyText)
+_PAUSE_LISTS = Documents(Pauses)
+
+
+@dataclass(frozen=True)
+class Controls:
+    policy_text: PolicyText | None
+    pauses: Pauses
+
+    @property
+    def policy(self) -> Policy:
+        return parse_policy(self.policy_text.text) if self.policy_text else Policy()
+
+    @property
+    def unchanged(self) -> tuple[Check, ...]:
+        """Conditions that fail a commit if the policy or a pause has changed since this read."""
+        policy_etag = self.policy_text.etag if self.policy_text else None
+        return (Check(_POLICY, policy_etag), Check(_PAUSES, self.pauses.etag))
+
+
+def load_controls(table: Table) -> Controls:
+    rows = table.get([_POLICY, _PAUSES])
+    return Controls(
+        _POLICY_TEXTS.decode(rows[_POLICY]) if _POLICY in rows else None,
+        _PAUSE_LISTS.decode(rows[_PAUSES]) if _PAUSES in rows else Pauses(),
+    )
+
+
+def save_policy(table: Table, policy: PolicyText, entry: AuditEntry) -> None:
+    table.commit([_POLICY_TEXTS.put(_POLICY, policy), audited(entry)])
+
+
+def save_pauses(table: Table, pauses: Pauses, entry: AuditEntry) -> None:
+    table.commit([_PAUSE_LISTS.put(_PAUSES, pauses), audited(entry)])

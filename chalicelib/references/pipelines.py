@@ -1,0 +1,79 @@
+"""The stacks that a template's CodePipeline pipelines deploy."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..model.stack import STACK_ID, Stack, StackKey, key_of
+from ..model.thing import Thing
+from ..resources import types
+from ..resources.arns import parse_arn
+from ..resources.templates.parse import mapping
+from ..resources.templates.resolve import UNKNOWN, Resolver, known
+from .uses import aspect_of
+
+# No stack's name has any of the characters that begin or end a variable, or UNKNOWN.
+_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9-]")
+
+
+def deployed_by_pipelines(resolver: Resolver) -> Iterator[tuple[str, Thing]]:
+    """Each deploying action's target, with the logical id of its pipeline."""
+    for name, resource in resolver.template.resources.items():
+        if resource["Type"] == types.PIPELINE and resolver.exists(resource) is not False:
+            stages = resolver.resolve(mapping(resource.get("Properties")).get("Stages"))
+            # A stage or an action under a condition that cannot be worked out may be there.
+            for action in filter(_deploys, _actions_in([stages, resolver.possible])):
+                yield name, _deployment_of(_target(action, resolver.stack))
+
+
+def ways_to_deploy(stack: Stack) -> Iterator[tuple[Thing, str]]:
+    """Every target that means, or could mean, the stack. Each comes with what its action does."""
+    for key in stack.keys:
+        anywhere = key._replace(account=UNKNOWN)
+        yield _deployment_of(key), "deploys this stack"
+        yield _deployment_of(anywhere), "may deploy this stack, as an action's place is unknown,"
+        for cut in range(len(key.name) + 1):
+            for name in (f"{key.name[:cut]}*", f"*{key.name[cut:]}"):
+                for place in (key, anywhere):
+                    how = "may deploy this stack, under a name that cannot be worked out,"
+                    yield _deployment_of(place._replace(name=name)), how
+
+
+def _deployment_of(key: StackKey) -> Thing:
+    return aspect_of("deployment", key)
+
+
+def _actions_in(value: Any) -> Iterator[Mapping[str, Any]]:
+    if isinstance(value, dict) and "ActionTypeId" in value:
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _actions_in(item)
+
+
+def _deploys(action: Mapping[str, Any]) -> bool:
+    provider = known(mapping(action["ActionTypeId"]).get("Provider"))
+    configuration = mapping(action.get("Configuration"))
+    of_a_stack = provider == "CloudFormation" if provider else "StackName" in configuration
+    return of_a_stack and configuration.get("ActionMode") != "DELETE_ONLY"
+
+
+def _target(action: Mapping[str, Any], pipeline: Stack) -> StackKey:
+    name = str(mapping(action.get("Configuration")).get("StackName", UNKNOWN))
+    if STACK_ID.fullmatch(name):
+        return key_of(name)
+    account = pipeline.account
+    # The configuration has a RoleArn too, which is the stack's service role.
+    if action.get("RoleArn"):
+        role = parse_arn(str(action["RoleArn"]))
+        account = role.account if role else UNKNOWN
+    return StackKey(account, str(action.get("Region") or pipeline.region), _pattern(name))
+
+
+def _pattern(name: str) -> str:
+    """The name, or else the longer of its known ends: "Prod-*", "*-Api" or just "*"."""
+    pieces = _NOT_IN_A_NAME.split(name)
+    if len(pieces) == 1:
+        return name
+    # In an ARN, neither end belongs to the name.
+    return "*" if name.startswith("arn:") else max(f"{pieces[0]}*", f"*{pieces[-1]}", key=len)

@@ -1,0 +1,90 @@
+"""The reference index.
+
+INDEX#<account> holds one document for each region, with every stack's references.
+REF#<scope> repeats those that leave their stack's account, filed under what they point at.
+KEYS#<account> outlives stacks: which of the account's keys the data that they left behind needs.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+from ..errors import ConflictError
+from ..model.stack import Stack
+from ..table.documents import Documents
+from ..table.rows import Delete, Key, Table, commit_in_batches
+from .index import AccountIndex, IndexEntry, Reference, RegionIndex, fingerprint
+
+_REGIONS = Documents(RegionIndex)
+_ENTRIES = Documents(IndexEntry)
+
+
+def load_account_index(table: Table, account: str) -> AccountIndex:
+    regions = _REGIONS.query(table, f"INDEX#{account}")
+    return AccountIndex(account=account, regions={index.region: index for index in regions})
+
+
+def load_region_index(table: Table, account: str, region: str) -> RegionIndex:
+    stored = _REGIONS.get(table, _region_key(account, region))
+    return stored or RegionIndex(account=account, region=region)
+
+
+def entries_pointing_at(table: Table, scope: str) -> list[IndexEntry]:
+    return _ENTRIES.query(table, f"REF#{scope}")
+
+
+def keys_needed_in(table: Table, account: str) -> list[IndexEntry]:
+    return _ENTRIES.query(table, f"KEYS#{account}")
+
+
+def save_keys_needed(table: Table, stack: Stack, needs: Iterable[Reference]) -> None:
+    for account, references in _by_scope(needs).items():
+        key = Key(f"KEYS#{account}", stack.id)
+        entry = IndexEntry(
+            stack_id=stack.id, fingerprint=fingerprint(stack), references=tuple(references)
+        )
+        # A retry sees only what a failed deletion left, so the first list is added to.
+        if saved := _ENTRIES.get(table, key):
+            entry = replace(saved, references=tuple(sorted({*saved.references, *references})))
+        if entry != saved:
+            table.commit([_ENTRIES.overwrite(key, entry)])
+
+
+def save_region_index(table: Table, before: RegionIndex, after: RegionIndex) -> RegionIndex:
+    """Raises ConflictError if the stored index is no longer `before`.
+
+    Rows are added first and removed last, so that a crash leaves only references too many.
+    """
+    old, new = _outward(before), _outward(after)
+    added = [_ENTRIES.overwrite(key, entry) for key, entry in new.items() if key not in old]
+    commit_in_batches(table, added)
+    # Read first: a row that a later indexer files again then has another etag, and stays.
+    outdated = table.get(old.keys() - new.keys()).values()
+    key = _region_key(after.account, after.region)
+    etags = table.commit([_REGIONS.put(key, replace(after, etag=before.etag))])
+    with suppress(ConflictError):
+        commit_in_batches(table, [Delete(row.key, row.etag) for row in outdated])
+    return replace(after, etag=etags[key])
+
+
+def _region_key(account: str, region: str) -> Key:
+    return Key(f"INDEX#{account}", region)
+
+
+def _outward(index: RegionIndex) -> dict[Key, IndexEntry]:
+    return {
+        Key(f"REF#{scope}", f"{entry.stack_id}#{entry.fingerprint}"): replace(
+            entry, references=tuple(references), unresolved=()
+        )
+        for entry in index.entries.values()
+        for scope, references in _by_scope(entry.references).items()
+        if scope != index.account
+    }
+
+
+def _by_scope(references: Iterable[Reference]) -> dict[str, list[Reference]]:
+    grouped = defaultdict(list)
+    for reference in references:
+        grouped[reference.scope].append(reference)
+    return grouped

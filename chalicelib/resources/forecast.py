@@ -1,0 +1,186 @@
+"""What deleting a root stack would do, from its deployed templates and live resources."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ..model.forecast import Fate, Part, Probed, ResourceFate
+from ..model.stack import LiveResource
+from . import types
+from .templates.parse import TemplateError, parse_template
+from .templates.resolve import Neighbours, Resolver, is_true, known
+from .tree import NESTED_STACK, Tree, TreeMember
+
+
+class Erasure(NamedTuple):
+    """What one of CDK's handlers would delete."""
+
+    handler: Part
+    eraser: types.Eraser
+    # The resource whose contents or logs go. None when it is outside the tree, or unknown.
+    target: Part | None
+
+
+@dataclass(frozen=True)
+class Forecast:
+    tree: Tree
+    parts: tuple[Part, ...]
+    # Paths of the resources whose DeletionPolicy could not be worked out, and counts as Delete.
+    assumed: tuple[str, ...] = ()
+
+    @cached_property
+    def going(self) -> tuple[Part, ...]:
+        return tuple(part for part in self.parts if part.goes)
+
+    @cached_property
+    def going_members(self) -> tuple[TreeMember, ...]:
+        going = {"", *(part.path for part in self.going if part.type == NESTED_STACK)}
+        return tuple(member for member in self.tree.members if member.path in going)
+
+    @cached_property
+    def erasures(self) -> tuple[Erasure, ...]:
+        return tuple(
+            Erasure(part, eraser, self._target(part, eraser))
+            for part in self.going
+            if (eraser := types.ERASERS.get(part.type)) and _acts(part, eraser)
+        )
+
+    @cached_property
+    def emptied(self) -> frozenset[str]:
+        """Paths of the buckets and repositories from which a handler would delete."""
+        return frozenset(
+            target.path
+            for _, eraser, target in self.erasures
+            if target and eraser.loses_data and eraser.target_type != types.LOG_GROUP
+        )
+
+    @cached_property
+    def needing_to_be_empty(self) -> tuple[Part, ...]:
+        """The buckets and repositories that would go, and that nothing empties first."""
+        emptied = {e.target.path for e in self.erasures if e.target and e.eraser.empties}
+        return tuple(
+            part
+            for part in self.going
+            if part.type in types.MUST_BE_EMPTY
+            and part.path not in emptied
+            and not is_true(part.properties.get("EmptyOnDelete"))
+        )
+
+    @cached_property
+    def providers(self) -> Mapping[str, str | None]:
+        """The ARN, if known, that each custom resource would call when deleted, by path."""
+        custom = (part for part in self.going if types.is_custom(part.type))
+        return {part.path: known(part.properties.get("ServiceToken")) for part in custom}
+
+    def fates(self, probed: Probed) -> tuple[ResourceFate, ...]:
+        return tuple(
+            ResourceFate(
+                part.path,
+                part.type,
+                part.physical_id or None,
+                part.fate,
+                holds_data=holds_data(part, probed),
+                emptied=part.path in self.emptied,
+            )
+            for part in self.parts
+        )
+
+    def _target(self, handler: Part, eraser: types.Eraser) -> Part | None:
+        name = known(handler.properties.get(eraser.target_property))
+        region = handler.properties.get("LogGroupRegion", handler.stack.region)
+        if not name or region != handler.stack.region:
+            return None
+        named = (p for p in self.parts if p.type == eraser.target_type and p.physical_id == name)
+        return next(named, None) or next((p for p in self.parts if _logs_to(p, name)), None)
+
+
+def forecast_of(tree: Tree, neighbours: Neighbours) -> Forecast:
+    """Raises TemplateError when a template is unusable or does not match the live resources."""
+    neighbours = neighbours.including(member.stack for member in tree.members)
+    parts: list[Part] = []
+    assumed: list[str] = []
+    for member in tree.members:
+        left_whole = any(part.path == member.path and not part.goes for part in parts)
+        template = parse_template(member.template)
+        resolver = Resolver(template, member.stack, member.resources, neighbours)
+        _check_all_are_listed(member, resolver)
+        for resource in existing(member.resources):
+            path, name = member.path_of(resource.logical_id), resource.logical_id
+            properties = resolver.properties(name)
+            policy = resolver.resolve(template.resources.get(name, {}).get("DeletionPolicy"))
+            if left_whole or resource.status == "DELETE_SKIPPED":
+                policy = "Retain"
+            if policy is not None and not known(policy):
+                assumed.append(path)
+            parts.append(
+                Part(
+                    stack=member.stack,
+                    path=path,
+                    type=resource.type,
+                    physical_id=resource.physical_id or "",
+                    properties=properties,
+                    fate=_fate(resource.type, properties, policy),
+                )
+            )
+    return Forecast(tree, tuple(parts), tuple(assumed))
+
+
+def existing(resources: Iterable[LiveResource]) -> Iterator[LiveResource]:
+    for resource in resources:
+        never_made = not resource.physical_id and resource.status.endswith(("_FAILED", "_SKIPPED"))
+        if resource.status != "DELETE_COMPLETE" and not never_made:
+            yield resource
+
+
+def holds_data(part: Part, probed: Probed) -> bool:
+    kind = part.type
+    if kind in types.STATELESS_WHEN_EMPTY:
+        return part.path in probed.filled
+    if kind == types.SDK_CALL:
+        return "Delete" in part.properties
+    if kind == types.TABLE_REPLICA:
+        return not types.keeps_replica(part.properties)
+    if types.is_certificate(kind, part.path):
+        # The validation records that it can clean up are shared by every certificate for the name.
+        return is_true(part.properties.get("CleanupRecords"))
+    if kind in types.STATELESS:
+        return types.STATEFUL_WITH.get(kind) in part.properties
+    judged_by_target = kind in types.HARMLESS_HANDLERS or kind in types.ERASERS
+    return not judged_by_target and not _is_cluster_member(kind, part.properties)
+
+
+def _fate(kind: str, properties: Mapping[str, Any], policy: Any) -> Fate:
+    if policy in ("Retain", "RetainExceptOnCreate"):
+        return Fate.RETAINED
+    asked = policy == "Snapshot" or (policy is None and kind in types.SNAPSHOT_BY_DEFAULT)
+    able = kind in types.SNAPSHOT_CAPABLE and not _is_cluster_member(kind, properties)
+    return Fate.SNAPSHOTTED if asked and able else Fate.DESTROYED
+
+
+def _is_cluster_member(kind: str, properties: Mapping[str, Any]) -> bool:
+    return kind == types.DB_INSTANCE and bool(known(properties.get("DBClusterIdentifier")))
+
+
+def _acts(handler: Part, eraser: types.Eraser) -> bool:
+    if eraser.unless is None:
+        return True
+    name, harmless = eraser.unless
+    return str(handler.properties.get(name, harmless)).lower() != harmless
+
+
+def _logs_to(part: Part, log_group: str) -> bool:
+    """Whether this is the group that the resource's service makes for it."""
+    start = types.OWN_LOG_GROUPS.get(part.type)
+    name = part.physical_id.rpartition("/")[2]
+    return bool(start and name) and f"{log_group}/".startswith(f"{start}{name}/")
+
+
+def _check_all_are_listed(member: TreeMember, resolver: Resolver) -> None:
+    """A listing that lacks a resource would make the deletion look safer than it is."""
+    if not member.stack.is_healthy:
+        return
+    listed = {resource.logical_id for resource in member.resources}
+    for name, resource in resolver.template.resources.items():
+        if name not in listed and resource["Type"] != types.METADATA and resolver.exists(resource):
+            raise TemplateError(f"CloudFormation did not list the resource {member.path_of(name)}")

@@ -1,0 +1,1 @@
+"""Listing and indexing accounts, and how lately each was read."""

@@ -1,0 +1,169 @@
+"""Keeping an account's reference index in step with its stacks."""
+
+import zlib
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import structlog
+
+from ..aws.member import Member
+from ..aws.stacks import describe_stack, list_resources, read_template
+from ..errors import AwsError, ConflictError
+from ..janitor import Janitor
+from ..model.organization import AccountScan, Gap
+from ..model.stack import Stack, key_of
+from ..model.text import listed
+from ..parallel import in_parallel, interrupted
+from ..references.entry import entry_of, is_empty_shell, needs_physical_ids, with_what_may_return
+from ..references.index import AccountIndex, IndexEntry, RegionIndex, fingerprint
+from ..references.merge import Entries, merged
+from ..references.store import load_account_index, load_region_index, save_region_index
+from ..resources.templates.parse import TemplateError, parse_template
+from ..resources.templates.resolve import Neighbours
+from ..table.retry import retrying
+from ..table.rows import Table
+
+CHECKPOINT_EVERY = 200
+# Regions go side by side, and the templates of each in turn: deploys share its rate limit.
+_REGIONS_AT_ONCE = 4
+
+log = structlog.get_logger()
+
+
+def load_index(janitor: Janitor, account_id: str) -> AccountIndex:
+    """Call this before scanning, so that a racing indexer with a newer scan is not overwritten."""
+    return load_account_index(janitor.table, account_id)
+
+
+def update_index(
+    janitor: Janitor,
+    known: AccountIndex,
+    scan: AccountScan,
+    will_be_inspected: Callable[[Stack], bool] = lambda _: False,
+) -> AccountIndex:
+    neighbours = Neighbours(scan.stacks())
+
+    def update(region: str) -> AccountIndex:
+        saved = known.regions.get(region) or RegionIndex(account=known.account, region=region)
+        return _update_region(janitor, saved, scan.regions[region], neighbours, will_be_inspected)
+
+    occupied = [r for r, stacks in scan.regions.items() if stacks or r in known.regions]
+    updates = in_parallel(update, occupied, _REGIONS_AT_ONCE)
+    return AccountIndex(
+        account=known.account,
+        regions={**known.regions, **{r: i for u in updates for r, i in u.regions.items()}},
+        gaps=tuple(gap for update in updates for gap in update.gaps),
+        complete=all(update.complete for update in updates),
+        templates={i: text for update in updates for i, text in update.templates.items()},
+    )
+
+
+def read_entry(
+    member: Member, stack: Stack, neighbours: Neighbours, earlier: Iterable[IndexEntry]
+) -> tuple[IndexEntry, str]:
+    """With the template that it was made from. Raises AwsError or TemplateError."""
+    if is_empty_shell(stack):
+        return IndexEntry(stack_id=stack.id, fingerprint=fingerprint(stack)), ""
+    text = read_template(member, stack)
+    template = parse_template(text)
+    resources = list_resources(member, stack.id) if needs_physical_ids(template, stack) else ()
+    entry = entry_of(template, stack, resources, neighbours)
+    return with_what_may_return(entry, stack, earlier), text
+
+
+def _update_region(
+    janitor: Janitor,
+    saved: RegionIndex,
+    stacks: tuple[Stack, ...],
+    neighbours: Neighbours,
+    will_be_inspected: Callable[[Stack], bool],
+) -> AccountIndex:
+    reader = janitor.cloud.reader(saved.account)
+    entries = {
+        stack_id: entry
+        for stack_id, entry in saved.entries.items()
+        if stack_id in neighbours.by_id or not _can_forget(janitor, entry)
+    }
+    stale = [
+        s for s in stacks if s.id not in entries or entries[s.id].fingerprint != fingerprint(s)
+    ]
+    failures: dict[str, str] = {}
+    templates: dict[str, bytes] = {}
+    complete, saver = True, _Saver(janitor.table, saved)
+    for number, stack in enumerate(stale, start=1):
+        if _must_stop(janitor):
+            complete = False
+            break
+        earlier = [entries[stack.id]] if stack.id in entries else []
+        try:
+            entries[stack.id], text = read_entry(reader, stack, neighbours, earlier)
+        except (AwsError, TemplateError) as error:
+            log.warning("template_unreadable", stack_id=stack.id, reason=str(error))
+            failures[stack.name] = str(error)
+        else:
+            root = neighbours.by_id.get(stack.root_id or stack.id)
+            if text and root and not earlier and will_be_inspected(root):
+                templates[stack.id] = zlib.compress(text.encode())
+        if number % CHECKPOINT_EVERY == 0:
+            saver.save(entries)  # What this fails to store, the last save stores or reports.
+    gaps: tuple[Gap, ...] = ()
+    if unsaved := saver.save(entries):
+        # Other accounts learn of these references only from the table, so it has not been read.
+        complete, gaps = False, (unsaved,)
+    if failures:
+        reason = (
+            f"cannot read the template of {listed(sorted(failures))}: {failures[min(failures)]}"
+        )
+        gaps += (Gap(saved.account, saved.region, reason),)
+    regions = {saved.region: replace(saver.stored, entries=entries)}
+    return AccountIndex(
+        account=saved.account, regions=regions, gaps=gaps, complete=complete, templates=templates
+    )
+
+
+def _can_forget(janitor: Janitor, unlisted: IndexEntry) -> bool:
+    """A listing can be short, and a consumer that is forgotten no longer protects its producer."""
+    if not unlisted.references:
+        return True
+    if _must_stop(janitor):
+        return False
+    reader = janitor.cloud.reader(key_of(unlisted.stack_id).account)
+    try:
+        stack = describe_stack(reader, unlisted.stack_id)
+    except AwsError:
+        return False
+    return stack is None or stack.is_deleted
+
+
+def _must_stop(janitor: Janitor) -> bool:
+    return janitor.out_of_time or interrupted()
+
+
+class _Saver:
+    """Stores one run's changes to a region's index, on top of those of any run that races it."""
+
+    def __init__(self, table: Table, stored: RegionIndex) -> None:
+        self._table = table
+        self.stored = stored
+        self._last_saved = stored.entries
+
+    def save(self, entries: Entries) -> Gap | None:
+        """A gap unless the table now holds all that the entries do."""
+        account, region = self.stored.account, self.stored.region
+        try:
+            retrying(lambda: self._attempt(entries))
+        except (AwsError, ConflictError) as error:
+            log.warning("index_not_saved", account=account, region=region, reason=str(error))
+            return Gap(account, region, f"its references could not be stored: {error}")
+        self._last_saved = dict(entries)
+        return None
+
+    def _attempt(self, entries: Entries) -> None:
+        before = self.stored
+        after = replace(before, entries=merged(self._last_saved, entries, before.entries))
+        try:
+            if after != before:
+                self.stored = save_region_index(self._table, before, after)
+        except ConflictError:
+            self.stored = load_region_index(self._table, before.account, before.region)
+            raise

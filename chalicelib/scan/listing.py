@@ -1,0 +1,104 @@
+"""Listing the stacks of accounts. A place that cannot be read is a gap, never an empty place."""
+
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from typing import TypeVar
+
+import structlog
+
+from ..aws.cloud import Cloud, enabled_regions
+from ..aws.stacks import list_stacks
+from ..errors import AwsError
+from ..janitor import utc_now
+from ..model.organization import Account, AccountScan, Gap, GapKind
+from ..model.stack import Place, Stack
+from ..parallel import in_parallel
+
+R = TypeVar("R")
+# Told how many accounts are done, and how many there are.
+Progress = Callable[[int, int], None]
+
+_ACCOUNTS_AT_ONCE = 32
+_REGIONS_AT_ONCE = 20
+
+log = structlog.get_logger()
+
+
+def scan_organization(
+    cloud: Cloud, progress: Progress | None = None
+) -> tuple[list[Stack], list[Gap]]:
+    """The tagged root stacks."""
+
+    def scan(account: Account) -> tuple[list[Stack], tuple[Gap, ...]]:
+        found = scan_account(cloud, account, utc_now())
+        return [stack for stack in found.stacks() if stack.is_root and stack.app_id], found.gaps
+
+    results = for_each_account(scan, cloud.each_account(), progress)
+    stacks = sorted(
+        (s for found, _ in results for s in found), key=lambda s: (s.app_id or "", s.key)
+    )
+    return stacks, [gap for _, gaps in results for gap in gaps]
+
+
+def for_each_account(
+    work: Callable[[Account], R], accounts: Iterable[Account], progress: Progress | None = None
+) -> list[R]:
+    listed: list[Account] = []
+    done: list[Account] = []
+
+    def arriving() -> Iterator[Account]:
+        for account in accounts:
+            listed.append(account)
+            yield account
+
+    def tracked(account: Account) -> R:
+        with structlog.contextvars.bound_contextvars(account=account.id):
+            result = work(account)
+        done.append(account)
+        if progress:
+            progress(len(done), len(listed))
+        return result
+
+    return in_parallel(tracked, arriving(), _ACCOUNTS_AT_ONCE)
+
+
+def scan_account(
+    cloud: Cloud,
+    account: Account,
+    now: datetime,
+    includes_region: Callable[[str], bool] = lambda _: True,
+) -> AccountScan:
+    if not account.is_active:
+        return AccountScan(account, now, {}, (closed_gap(account),))
+    try:
+        regions = list(filter(includes_region, enabled_regions(cloud.reader(account.id))))
+    except AwsError as error:
+        return AccountScan(account, now, {}, (_gap(account.id, None, error),))
+    places = [Place(account.id, region) for region in regions]
+    results = in_parallel(lambda place: scan_place(cloud, place), places, _REGIONS_AT_ONCE)
+    listed = {
+        r: found for r, found in zip(regions, results, strict=True) if isinstance(found, tuple)
+    }
+    return AccountScan(account, now, listed, tuple(r for r in results if isinstance(r, Gap)))
+
+
+def scan_place(cloud: Cloud, place: Place) -> tuple[Stack, ...] | Gap:
+    try:
+        return list_stacks(cloud.reader(place.account), place.region)
+    except AwsError as error:
+        return _gap(place.account, place.region, error)
+
+
+def closed_gap(account: Account) -> Gap:
+    state = account.state.lower().replace("_", " ")
+    return Gap(account.id, None, f"the account is {state}", GapKind.CLOSED)
+
+
+def _gap(account: str, region: str | None, error: AwsError) -> Gap:
+    log.info("gap", account=account, region=region, error=str(error))
+    if error.action == "sts:AssumeRole":
+        return Gap(account, None, f"cannot assume the member role: {error}")
+    # Only a region can be written off like this. A whole account that is denied may hold anything.
+    if region and "service control policy" in error.detail:
+        return Gap(account, region, "denied by a service control policy", GapKind.DENIED)
+    return Gap(account, region, str(error))

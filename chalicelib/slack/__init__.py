@@ -1,1 +1,0 @@
-"""Calls to Slack, and the messages that they carry."""

@@ -1,0 +1,1 @@
+"""What the janitor does to a stack, each behind the same guarded commit."""

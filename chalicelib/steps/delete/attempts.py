@@ -1,0 +1,120 @@
+"""How a case enters a deletion, and what CloudFormation's answers mean for it."""
+
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from ...cases.lifecycle import set_back, vanish
+from ...model.case import Attempt, Case, State, StuckResource
+from ...model.forecast import Fate
+from ...model.stack import Stack
+from ...model.text import listed, moment
+
+# Whoever commits an attempt may send it within SEND_WITHIN. After that it may be sent again under
+# the same token, but not withdrawn until boto3 must have given up retrying, or a keep could be
+# accepted while the request is still on its way.
+SEND_WITHIN = timedelta(seconds=5)
+_ABANDONED_AFTER = timedelta(minutes=5)
+# CloudFormation may show a stack's old status for a moment after accepting the request.
+_STATUS_LAG = timedelta(seconds=60)
+_RETRY_AFTER = timedelta(days=1)
+
+
+def begin(case: Case, token: str, now: datetime) -> Case:
+    approvers = listed((approval.by for approval in case.approvals), most=10)
+    consent = f"approved by {approvers}" if approvers else "no approval needed"
+    reviews = ", ".join(sorted({review.code for review in case.reviews})) or "none"
+    detail = f"rule {case.terms.rule}; {consent}; review findings: {reviews}; token {token}"
+    if case.retain:
+        detail += f"; retaining {', '.join(case.retain)}"
+    deleting = replace(
+        case,
+        state=State.DELETING,
+        attempt=Attempt(token=token, started_at=now),
+        counted_on=now.astimezone(UTC).date(),
+        setback=None,
+        forecast=tuple(
+            replace(r, fate=Fate.RETAINED) if r.path.partition("/")[0] in case.retain else r
+            for r in case.forecast
+        ),
+    )
+    return deleting.noting(now, State.DELETING, detail)
+
+
+def mark_sent(case: Case) -> Case:
+    return replace(case, attempt=replace(attempt_of(case), sent=True))
+
+
+def is_stalled(case: Case, now: datetime) -> bool:
+    """Its sender's time is up, no request is known to have arrived, and nobody has looked since."""
+    if case.state is not State.DELETING or case.history[-1].action != State.DELETING:
+        return False
+    attempt = attempt_of(case)
+    return not attempt.sent and now - attempt.started_at > SEND_WITHIN
+
+
+def renew(case: Case, now: datetime) -> Case:
+    """The token stays, so CloudFormation takes the two requests for one."""
+    attempt = replace(attempt_of(case), started_at=now)
+    renewed = replace(case, attempt=attempt, counted_on=now.astimezone(UTC).date())
+    return renewed.noting(now, "resent", f"the request may not have arrived; token {attempt.token}")
+
+
+def leave_to_lapse(case: Case, now: datetime) -> Case:
+    if not is_stalled(case, now):
+        return case
+    lapses = moment(attempt_of(case).started_at + _ABANDONED_AFTER)
+    why = f"a fresh re-check did not clear it; withdrawn at {lapses} unless the request arrives"
+    return case.noting(now, "not-resent", why)
+
+
+def take_back(case: Case, now: datetime) -> Case:
+    """Its sender stopped short. If there has been a second sender, the case is left to lapse."""
+    if attempt_of(case).sent or case.history[-1].action != State.DELETING:
+        return case
+    return _withdraw(case, "the run was stopped before it sent the request", now)
+
+
+def _withdraw(case: Case, why: str, now: datetime) -> Case:
+    return replace(case, state=State.QUARANTINED, attempt=None).noting(now, "withdrawn", why)
+
+
+def follow(
+    case: Case, stack: Stack | None, stuck: tuple[StuckResource, ...], run_id: str, now: datetime
+) -> Case:
+    """Move a deleting case on, by a description of its stack."""
+    if stack is None or stack.is_deleted:
+        return vanish(case, stack, now)
+    if stack.status == "DELETE_IN_PROGRESS":
+        return mark_sent(case)
+    attempt = attempt_of(case)
+    age = now - attempt.started_at
+    if not attempt.sent:
+        if age < _ABANDONED_AFTER:
+            return case
+        return _withdraw(case, "the request may not have been sent", now)
+    if stack.status == "DELETE_FAILED":
+        reasons = listed((f"{r.path} ({r.type}): {r.reason}" for r in stuck), most=3)
+        case = replace(case, half_deleted=True)
+        return fail(case, reasons or stack.status_reason or "DELETE_FAILED", stuck, now)
+    if "cancel" not in (stack.status_reason or "").lower() and age < _STATUS_LAG:
+        return case
+    why = f"CloudFormation did not delete it: {stack.status_reason or stack.status}"
+    # No waiver can move an import, and trying for ever would use up every day's allowance.
+    cancelled = replace(case, state=State.QUARANTINED, attempt=None, waivers=())
+    return set_back(cancelled, why, run_id).noting(now, "cancelled", why)
+
+
+def refuse(case: Case, refusal: str, now: datetime) -> Case:
+    """Of two requests, the other may still arrive, so that case is left to lapse."""
+    return case if case.history[-1].action == "resent" else fail(case, refusal, (), now)
+
+
+def fail(case: Case, failure: str, stuck: tuple[StuckResource, ...], now: datetime) -> Case:
+    attempt = replace(attempt_of(case), failure=failure, stuck=stuck, retry_at=now + _RETRY_AFTER)
+    return replace(case, state=State.FAILED, attempt=attempt).noting(now, State.FAILED, failure)
+
+
+def attempt_of(case: Case) -> Attempt:
+    if case.attempt is None:
+        raise AssertionError(f"{case.stack_id} is {case.state} without an attempt")
+    return case.attempt

@@ -1,0 +1,157 @@
+"""Starting a deletion that a fresh re-check has cleared, and following it to its end."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import datetime
+
+import structlog
+
+from ...aws.member import Member
+from ...aws.stacks import describe_stack, list_resources
+from ...cases.brake_store import load_brakes
+from ...cases.gate import may_delete
+from ...cases.saving import amend
+from ...errors import AwsError
+from ...janitor import Janitor, new_id
+from ...judge.judgement import Judged, judge_as_if_waiting
+from ...judge.organization import Organization
+from ...model.case import Case, State, StuckResource
+from ...model.stack import STACK_ID
+from ...policy.brakes import Brakes
+from ...scan.survey import Survey
+from ..commit import OutdatedError, commit_step, confirm_unchanged, try_again_later
+from ..stopping import Stopped, unless_interrupted
+from . import attempts
+from .deleter import ACT_ROLE, Deleter
+
+# With these, CloudFormation certainly did not start. After any other error it may have.
+_REFUSALS = frozenset({"ValidationError", "AccessDenied", "AccessDeniedException"})
+
+log = structlog.get_logger()
+
+
+def start_deletion(janitor: Janitor, judged: Judged, organization: Organization) -> None:
+    """Delete the stack if its case allows. Raises OutdatedError when it must be judged again."""
+    case, now = judged.case, janitor.now()
+    if not may_delete(
+        case, load_brakes(janitor.table, now, organization.controls), janitor.run_id, now
+    ):
+        return
+    try:
+        deleter = Deleter(janitor.cloud, case.stack_id)
+        confirm_unchanged(janitor, judged)
+    except AwsError as error:
+        try_again_later(janitor, case, error, ACT_ROLE)
+        return
+    token = f"cdk-janitor-{new_id()}"
+    deleting = commit_step(
+        janitor,
+        judged,
+        organization,
+        may_delete,
+        lambda c, now: (attempts.begin(c, token, now), ()),
+    )
+    if deleting:
+        # CloudFormation accepts RetainResources only from a stack whose deletion has failed.
+        _send(janitor, deleter, deleting, retain=judged.stack.status == "DELETE_FAILED")
+
+
+def resend_deletion(
+    janitor: Janitor, case: Case, survey: Survey, organization: Organization
+) -> None:
+    """Send a stalled request again, once, if its deletion could start now."""
+    try:
+        renewed = _renew_if_cleared(janitor, case, survey, organization)
+    except (AwsError, OutdatedError) as error:
+        log.warning("deletion_not_resent", stack=case.stack_id, error=repr(error))
+        renewed = None
+    if renewed:
+        _send(janitor, *renewed, retain=False)
+    else:
+        _amend_attempt(janitor, case, lambda c: attempts.leave_to_lapse(c, janitor.now()))
+
+
+def _renew_if_cleared(
+    janitor: Janitor, case: Case, survey: Survey, organization: Organization
+) -> tuple[Deleter, Case] | None:
+    judged = judge_as_if_waiting(janitor, survey, organization, case)
+    # DELETE_FAILED may be what came of the very request in doubt.
+    if judged is None or judged.stack.status == "DELETE_FAILED":
+        return None
+    as_if_waiting = judged.case
+
+    def gate(_: Case, brakes: Brakes, run_id: str, now: datetime) -> bool:
+        return may_delete(as_if_waiting, brakes, run_id, now)
+
+    deleter = Deleter(janitor.cloud, case.stack_id)
+    confirm_unchanged(janitor, judged)
+    stored = replace(judged, case=case)
+    renewed = commit_step(
+        janitor, stored, organization, gate, lambda c, now: (attempts.renew(c, now), ())
+    )
+    return (deleter, renewed) if renewed else None
+
+
+def follow_deletion(janitor: Janitor, case: Case) -> Case:
+    member = janitor.cloud.reader(case.key.account)
+    try:
+        stack = describe_stack(member, case.stack_id)
+        failed = stack is not None and stack.status == "DELETE_FAILED"
+        stuck = tuple(_stuck_resources(member, case.stack_id)) if failed else ()
+    except AwsError as error:
+        log.warning("deletion_unreadable", stack=case.stack_id, error=str(error))
+        return case
+
+    def follow(latest: Case) -> Case:
+        # A description from before the request was sent says nothing about its outcome.
+        if latest.attempt != case.attempt:
+            return latest
+        return attempts.follow(latest, stack, stuck, janitor.run_id, janitor.now())
+
+    return _amend_attempt(janitor, case, follow)
+
+
+def _send(janitor: Janitor, deleter: Deleter, case: Case, *, retain: bool) -> None:
+    attempt = attempts.attempt_of(case)
+    if janitor.now() - attempt.started_at > attempts.SEND_WITHIN:
+        return
+    try:
+        with unless_interrupted():
+            deleter.delete(attempt.token, case.retain if retain else ())
+    except Stopped as stop:
+        if stop.in_doubt:
+            janitor.on_deletion(case.stack_id)
+        else:
+            _amend_attempt(janitor, case, lambda c: attempts.take_back(c, janitor.now()))
+        raise
+    except AwsError as error:
+        log.warning("delete_call_failed", stack=case.stack_id, error=str(error))
+        if error.code in _REFUSALS:
+            refusal = str(error)
+            _amend_attempt(janitor, case, lambda c: attempts.refuse(c, refusal, janitor.now()))
+        else:
+            janitor.on_deletion(case.stack_id)
+    else:
+        janitor.on_deletion(case.stack_id)
+        _amend_attempt(janitor, case, attempts.mark_sent)
+
+
+def _amend_attempt(janitor: Janitor, case: Case, change: Callable[[Case], Case]) -> Case:
+    """Change the case only while it is still in the attempt that we know of."""
+    token = attempts.attempt_of(case).token
+
+    def if_same_attempt(latest: Case) -> Case:
+        same = latest.state is State.DELETING and attempts.attempt_of(latest).token == token
+        return change(latest) if same else latest
+
+    return amend(janitor, case.stack_id, if_same_attempt)
+
+
+def _stuck_resources(member: Member, stack_id: str, above: str = "") -> Iterator[StuckResource]:
+    for resource in list_resources(member, stack_id):
+        if resource.status != "DELETE_FAILED":
+            continue
+        path, child = above + resource.logical_id, resource.physical_id or ""
+        nested = resource.type == "AWS::CloudFormation::Stack" and STACK_ID.fullmatch(child)
+        within = list(_stuck_resources(member, child, f"{path}/")) if nested else []
+        yield from within or [StuckResource(path, resource.type, resource.status_reason or "")]

@@ -1,0 +1,1 @@
+"""Switching a stack's compute off, and on again."""

@@ -1,1 +1,0 @@
-"""The janitor's table."""

@@ -1,0 +1,1 @@
+"""The janitor's table: rows, their formats, and the audit trail."""

@@ -1,0 +1,74 @@
+"""Each probe's request is one that botocore accepts, and each failure is read for what it is."""
+
+import botocore.session
+import pytest
+from botocore.validate import validate_parameters
+
+from chalicelib.aws.gateway import api_name
+from chalicelib.errors import AwsError
+from chalicelib.resources import probes
+from tests.support.inspection import EAST, HOME, Site
+
+QUESTIONS = probes.PROTECTION | probes.CONTENTS
+MODELS = botocore.session.get_session()
+
+
+@pytest.fixture
+def site(world, gateway):
+    return Site(world, gateway)
+
+
+def ask(site, kind):
+    return probes.ask(QUESTIONS[kind], site.janitor.cloud.reader(HOME).at(EAST), "it")
+
+
+def assert_fits(reply, shape):
+    """The simulated reply holds only fields that the real one has."""
+    if isinstance(reply, list):
+        for item in reply:
+            assert_fits(item, shape.member)
+    elif shape.type_name == "structure":
+        for name, value in reply.items():
+            assert_fits(value, shape.members[name])
+
+
+@pytest.mark.parametrize("kind", QUESTIONS)
+def test_a_probe_tells_on_from_off_and_from_gone(site, kind):
+    assert not ask(site, kind)
+    site.services.filled.add("it")
+    assert ask(site, kind)
+
+    call = site.gateway.calls[-1]
+    service, name = api_name(call.action)
+    operation = MODELS.get_service_model(service).operation_model(name)
+    validate_parameters(call.params, operation.input_shape)
+    assert_fits(site.world.handlers[call.action](call), operation.output_shape)
+
+    site.services.gone.add("it")
+    assert not ask(site, kind)
+
+
+@pytest.mark.parametrize("kind", QUESTIONS)
+@pytest.mark.parametrize("code", ["AccessDenied", "404", "NoSuchEntity"])
+def test_only_the_services_own_code_means_not_there(site, kind, code):
+    ask(site, kind)
+    with site.gateway.failing("*", code), pytest.raises(AwsError):
+        ask(site, kind)
+
+
+@pytest.mark.parametrize(
+    ("kind", "action", "token", "last"),
+    [
+        ("AWS::ECR::Repository", "ecr:ListImages", "nextToken", {"imageIds": [{}]}),
+        ("AWS::SSM::Parameter", "ssm:DescribeParameters", "NextToken", {"Parameters": [{}]}),
+        (
+            "AWS::Logs::LogGroup",
+            "logs:DescribeLogGroups",
+            "nextToken",
+            {"logGroups": [{"logGroupName": "it", "deletionProtectionEnabled": True}]},
+        ),
+    ],
+)
+def test_an_empty_page_is_not_the_last(site, kind, action, token, last):
+    site.gateway.on(action, lambda call: last if token in call.params else {token: "more"})
+    assert ask(site, kind)
