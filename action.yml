@@ -20,6 +20,8 @@ inputs:
     description: Retire the deployment after this long without a publish, such as 7d (deploy, publish)
   pending:
     description: Set to true when publishing before a deploy (publish)
+  replace:
+    description: Set to true to replace every copy that this role has published (deploy, publish)
   fail:
     description: Set to true to fail the step when a stack would be orphaned (diff)
   assembly:
@@ -60,6 +62,7 @@ runs:
         INPUT_STAGE: ${{ inputs.stage }}
         INPUT_TTL: ${{ inputs.ttl }}
         INPUT_PENDING: ${{ inputs.pending }}
+        INPUT_REPLACE: ${{ inputs.replace }}
         INPUT_FAIL: ${{ inputs.fail }}
         INPUT_ASSEMBLY: ${{ inputs.assembly }}
         INPUT_CDK_ARGS: ${{ inputs.cdk-args }}
@@ -79,6 +82,7 @@ runs:
         option --stage "$INPUT_STAGE"
         option --ttl "$INPUT_TTL"
         switch --pending "$INPUT_PENDING"
+        switch --replace "$INPUT_REPLACE"
         switch --fail "$INPUT_FAIL"
         case "$INPUT_COMMAND" in
           deploy)

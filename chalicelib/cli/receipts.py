@@ -48,9 +48,17 @@ def _drops(receipt: Receipt) -> Iterator[str]:
     if receipt.mass_drop:
         yield f"That is {receipt.mass_drop} (mass-drop)."
     if receipt.may_be_a_copy:
+        # It would end the role's other copies too.
+        may_replace = all(copy.owner != receipt.publication.publisher for copy in receipt.kept)
         yield (
             "This may be a rename or another copy of the app, so a person decides (contested). "
-            "For a copy, deploy the first one again, and both stay. For a rename, use --replace."
+            "For a copy, deploy the first one again, and both stay. For a rename, approve the "
+            f"case{', or deploy with --replace' if may_replace else ''}."
+        )
+    if receipt.moved:
+        yield (
+            f"Kept {listed(receipt.moved)}, since another Stage has that name and has not "
+            "published it here. If that is a different stack, give the Stages an `env`."
         )
 
 
@@ -58,10 +66,11 @@ def _kept_copies(receipt: Receipt) -> Iterator[str]:
     kept = sorted(receipt.kept, key=lambda copy: not copy.quiet)
     for copy in kept[:_MOST_COPIES]:
         owner = "" if copy.owner == receipt.publication.publisher else f" by {copy.owner}"
+        more = f", and {copy.unlisted:,} besides" if copy.unlisted else ""
         when = "quiet since" if copy.quiet else "published"
         yield (
             f"Kept another copy of the app (copy {copy.number}{owner}, {when} "
-            f"{moment(copy.published_at)}), with {listed(copy.stacks)}."
+            f"{moment(copy.published_at)}), with {listed(copy.stacks)}{more}."
         )
     if rest := len(kept[_MOST_COPIES:]):
         yield f"Kept {rest:,} more, which `cdk-janitor deployments` lists."
@@ -94,6 +103,7 @@ def _receipt_json(receipt: Receipt) -> Json:
         "mass_drop": receipt.mass_drop,
         "may_be_a_copy": receipt.may_be_a_copy,
         "kept": [copy_json(copy) for copy in receipt.kept],
+        "moved": [key_json(key) for key in receipt.moved],
         "late": receipt.late,
         "expires_at": time_json(receipt.expires_at),
     }

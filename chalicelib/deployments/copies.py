@@ -23,7 +23,7 @@ def continued(copies: Sequence[Copy], manifest: Manifest) -> Copy | None:
     keys = manifest.keys
     places = {key.place for key in keys}
     nearby = [copy for copy in copies if any(key.place in places for key in copy.declared)]
-    possible = [copy for copy in nearby if copy.declared == keys or not _is_apart(copy, manifest)]
+    possible = [copy for copy in nearby if not _is_apart(copy, manifest)]
     same = {
         edition.publication.published_at: copy
         for copy in possible
@@ -32,8 +32,10 @@ def continued(copies: Sequence[Copy], manifest: Manifest) -> Copy | None:
     }
     if same:
         return same[max(same)]
+    numbers = {copy.number for copy in possible}
     for copy in possible:
-        if all(_points_to(keys, copy, other) for other in nearby if other is not copy):
+        others = (other for other in nearby if other is not copy)
+        if all(_points_to(keys, copy, o, is_rival=o.number in numbers) for o in others):
             return copy
     # Any of them may be meant. One does no harm if it gives up only what all the others hold.
     held_by_all = frozenset.intersection(*(copy.declared for copy in nearby)) if nearby else keys
@@ -62,6 +64,26 @@ def returning(
 
     back = filter(is_back, reversed(ledger.former))
     return min(back, key=lambda former: len(keys.symmetric_difference(former.keys)), default=None)
+
+
+def parted(copy: Copy, manifest: Manifest, number: int) -> tuple[Copy, Copy] | None:
+    """The copy and a new one, if the manifest shows that a pending list in it was another's."""
+    commit, had = manifest.exact_commit, set(copy.current.keys if copy.current else ())
+    strays = tuple(
+        edition
+        for edition in copy.others
+        if had and (edition.publication.commit, edition.publication.uncommitted) == (commit, False)
+        if len(had.symmetric_difference(edition.keys)) > len(had ^ manifest.keys)
+    )
+    if not strays or commit is None or copy.commits.get(commit) in (None, _names_digest(manifest)):
+        return None
+    rest = replace(
+        copy,
+        others=tuple(edition for edition in copy.others if edition not in strays),
+        commits={each: names for each, names in copy.commits.items() if each != commit},
+    )
+    seen = {commit: copy.commits[commit]}
+    return rest, Copy(number=number, owner=copy.owner, others=strays, ttl=copy.ttl, commits=seen)
 
 
 def swapped_out(before: Copy, after: Copy, manifest: Manifest) -> list[Edition]:
@@ -93,8 +115,10 @@ def with_evidence(before: Copy, after: Copy, manifest: Manifest, siblings: Keys)
 
 def _is_apart(copy: Copy, manifest: Manifest) -> bool:
     """One commit gives a copy one list, and a copy's stacks do not change account or region."""
+    if all(manifest.keys == set(edition.keys) for edition in copy.in_force):
+        return False
     at_this_commit = copy.commits.get(manifest.exact_commit or "")
-    if at_this_commit not in (None, _names_digest(manifest)):
+    if at_this_commit not in (None, _names_digest(manifest)) or _lasts_differently(copy, manifest):
         return True
     # Not its pending lists, one of which may be this manifest's own.
     had = set(copy.current.keys) if copy.current else copy.declared
@@ -102,8 +126,17 @@ def _is_apart(copy: Copy, manifest: Manifest) -> bool:
     return any(key.name in gone for key in manifest.keys - had)
 
 
-def _points_to(keys: Keys, copy: Copy, other: Copy) -> bool:
-    return bool(keys & _marks(copy, other)) and not keys & _marks(other, copy)
+def _lasts_differently(copy: Copy, manifest: Manifest) -> bool:
+    """A preview's ttl must never come to cover a list that was deployed to stay."""
+    lists = [set(edition.keys) for edition in copy.in_force]
+    if manifest.ttl and not copy.ttl:
+        return copy.current is not None or manifest.keys not in lists
+    is_a_swap = all(manifest.keys - names and names - manifest.keys for names in lists)
+    return is_a_swap and bool(copy.ttl) and not manifest.ttl
+
+
+def _points_to(keys: Keys, copy: Copy, other: Copy, *, is_rival: bool) -> bool:
+    return bool(keys & _marks(copy, other)) and not (is_rival and keys & _marks(other, copy))
 
 
 def _marks(copy: Copy, other: Copy) -> Keys:

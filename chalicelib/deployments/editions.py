@@ -63,11 +63,11 @@ def merged(copies: Sequence[Copy]) -> Copy:
 
 def _ttl(copy: Copy, manifest: Manifest, publication: Publication) -> timedelta | None:
     """A pending publish renews a ttl. A completed one without --ttl ends it."""
-    lasting = copy.current.keys if copy.current and not copy.ttl else ()
-    # A manifest that drops nothing must not make stacks expire that were deployed to stay.
     if manifest.kind is Kind.PENDING:
-        return (manifest.ttl or copy.ttl) if manifest.keys.issuperset(lasting) else None
-    return None if lasting and _is_late(copy, publication) else manifest.ttl
+        return manifest.ttl or copy.ttl
+    newer = copy.current if _is_late(copy, publication) else None
+    # A late manifest drops nothing, so it may not bring back a ttl that a newer deploy has ended.
+    return None if newer and newer.keys and not copy.ttl else manifest.ttl
 
 
 def _is_late(copy: Copy, publication: Publication) -> bool:

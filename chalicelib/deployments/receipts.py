@@ -8,8 +8,12 @@ from ..model.manifest import Manifest, Publication
 from ..model.stack import StackKey
 from ..model.views import CopyView, Receipt
 from .copies import continued
+from .editions import moved_out
 from .ledger import Ledger
 from .recording import record
+
+# Stacks, over all the kept copies. A reply must fit in what Lambda can return.
+_MOST_KEPT = 5000
 
 
 def receipt_of(
@@ -18,6 +22,7 @@ def receipt_of(
     drop = after.drops.get(publication.id)
     own = next((copy for copy in after.copies if copy.number == publication.copy), None)
     views = copy_views(after, publication.published_at, after.declared - manifest.keys)
+    kept = [view for view in views if view.stacks and view.number != publication.copy]
     late = [edition.publication.id for edition in (own.others if own else ()) if edition.late_since]
     return Receipt(
         app_id=after.app_id,
@@ -28,7 +33,8 @@ def receipt_of(
         dropped=tuple(sorted(c.stack.key for c in after.claims if c.drop_id == publication.id)),
         mass_drop=drop.mass if drop else None,
         may_be_a_copy=drop is not None and drop.may_be_a_copy,
-        kept=tuple(view for view in views if view.stacks and view.number != publication.copy),
+        kept=tuple(_brief(view, _MOST_KEPT // len(kept) + 1) for view in kept),
+        moved=tuple(sorted(moved_out(own.declared, manifest))) if own else (),
         late=publication.id in late,
         expires_at=own.expires_at if own else None,
     )
@@ -60,3 +66,7 @@ def copy_views(
         )
         for copy in ledger.live_copies
     )
+
+
+def _brief(view: CopyView, most: int) -> CopyView:
+    return replace(view, stacks=view.stacks[:most], unlisted=len(view.stacks[most:]))

@@ -9,7 +9,7 @@ from ..model.manifest import Kind, Manifest, Publication
 from ..model.organization import AccountScan
 from ..model.stack import StackKey
 from ..model.text import listed
-from .copies import continued, returning, swapped_out, with_evidence
+from .copies import continued, parted, returning, swapped_out, with_evidence
 from .editions import began_at, merged, with_edition
 from .ledger import Claim, Copy, Drop, Edition, Ledger
 
@@ -47,7 +47,7 @@ def record(
     if manifest.kind.retires:
         ending = chosen_copies(ledger, manifest.copy, publisher if owner_only else None)
         return _retire(ledger, ending, manifest, publication)
-    ledger, copy = _copy_for(ledger, manifest, publisher)
+    ledger, copy = _copy_for(_with_strays_parted(ledger, manifest, publisher), manifest, publisher)
     began = began_at(copy, (c for c in ledger.copies if c.owner == publisher), manifest, now)
     return _declare(ledger, copy, manifest, replace(publication, began_at=began, copy=copy.number))
 
@@ -100,6 +100,14 @@ def forget_vanished(ledger: Ledger, scan: AccountScan, now: datetime) -> Ledger:
 
     kept = [c for c in ledger.claims if not (c.drop_id in old and vanished(c.stack.key))]
     return _with_claims(ledger if kept else replace(ledger, former=()), kept, ledger.drops)
+
+
+def _with_strays_parted(ledger: Ledger, manifest: Manifest, publisher: str) -> Ledger:
+    for copy in ledger.live_copies:
+        if copy.owner == publisher and (two := parted(copy, manifest, ledger.copies_made + 1)):
+            copies = (*_without(ledger, [copy]).copies, *two)
+            ledger = replace(ledger, copies=copies, copies_made=ledger.copies_made + 1)
+    return ledger
 
 
 def _copy_for(ledger: Ledger, manifest: Manifest, publisher: str) -> tuple[Ledger, Copy]:

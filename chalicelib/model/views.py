@@ -19,6 +19,8 @@ class CopyView:
     declared: int
     # Those of its stacks that the answer is about.
     stacks: tuple[StackKey, ...] = ()
+    # How many more of those there are, where the answer would be too long.
+    unlisted: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +37,8 @@ class Receipt:
     may_be_a_copy: bool = False
     # The deployment's other copies, each with the stacks that it keeps and this manifest lacks.
     kept: tuple[CopyView, ...] = ()
+    # Stacks that it keeps because another Stage has their names, and has yet to publish them.
+    moved: tuple[StackKey, ...] = ()
     # A deploy that began later had already completed, so this one only protects what it names.
     late: bool = False
     expires_at: datetime | None = None

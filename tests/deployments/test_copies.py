@@ -56,6 +56,14 @@ STORIES = {
         ["S Dev Old", "pending c2: S Prod", "c2: S Dev Old", "c2: S Prod", "c3: S Dev"],
         "Old",
     ),
+    "prod's first deploy stays pending": (
+        ["c1: S Dev Old", "pending c2: S Prod", "c2: S Dev Old", "c3: S Dev"],
+        "Old",
+    ),
+    "prod takes up a stack of dev's, and both remove one": (
+        ["c1: S Old Dev Cache", "c1: S Old Prod", "c2: S Dev Cache", "c2: S Prod Cache"],
+        "Old?",
+    ),
     "an uncommitted removal": (["c1: A B", "c1 dirty: A"], "B"),
     "an uncommitted addition, undone": (["c1 dirty: A B", "c1: A"], "B"),
     "a rollback to an earlier commit": (["c1: A", "c2: A B", "c1: A"], "B"),

@@ -93,6 +93,7 @@ def test_diff_goes_to_the_summary_and_can_fail_the_step(run_action, tmp_path):
 
 
 def test_publish_and_retire_get_their_options(run_action):
+    assert run_action({"replace": "true"})[1][1:3] == ["deploy", "--replace"]
     pending = run_action({"command": "publish", "pending": "true", "stage": "Prod"})
     assert pending[1][1:] == ["publish", "--stage=Prod", "--pending", "--", "cdk.out"]
     retired = run_action({"command": "retire", "app": "shop", "deployment": "pr-1"})

@@ -82,6 +82,19 @@ def test_what_may_be_a_rename_says_how_to_settle_it(publish):
     assert all(words in said for words in ("a person decides", "first one again", "--replace"))
 
 
+def test_replace_is_not_advised_where_it_would_end_another_copy(publish):
+    publish("Vpc Dev Old", "--commit=c1")
+    publish("Vpc Prod", "--commit=c1")
+    said = publish("Vpc Dev New", "--commit=c2").stdout
+    assert ("approve the case" in said, "--replace" in said) == (True, False)
+
+
+def test_a_stack_that_is_kept_for_another_stage_is_named(cli, hub, staged):
+    for stages in ({"App": ["Api", "Db"]}, {"App": ["Api"], "Data": ["Db"]}):
+        said = cli("publish", staged(stages), "--app", "shop", "--stage", "App").stdout
+    assert "Kept Db (" in said
+
+
 def test_diff_compares_with_the_copy_that_the_assembly_continues(
     repository, publish, cli, staged, hub
 ):

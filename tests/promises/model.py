@@ -98,10 +98,7 @@ class Series:
         if publish.kind == "retirement" or (publish.replaces and is_newest):
             self.may_be_split = False
         if publish.ttl or publish.kind != "pending":
-            keeps_all = publish.kind != "pending" or publish.names >= self.perhaps
-            self.ttl, self.ttl_is_certain = publish.ttl, is_newest and keeps_all
-        elif self.ttl and not publish.names >= self.perhaps:
-            self.ttl_is_certain = False
+            self.ttl, self.ttl_is_certain = publish.ttl, is_newest
         self.ttl_is_certain &= not self.may_be_split
         self._weigh()
 
@@ -150,8 +147,10 @@ class Series:
         )
         # What the other copy had from the start, and this one had not.
         theirs = (twin.lists[0].names - lists[0].names for twin in twins if twin.lists)
-        return (
+        return bool(
             any(e.commit and e.commit == publish.commit and e.names != names for e in lists)
+            or any(e.ttl != publish.ttl and e.names != names for e in lists)
+            or (publish.ttl and not self.ttl and self.perhaps != names)
             or not _places(names) & _places(lists[-1].names)
             or any(names & lost for lost in (*swapped_out, *theirs))
             or any(twin.may_be_split for twin in twins)

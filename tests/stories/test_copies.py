@@ -90,12 +90,23 @@ def test_a_ttl_ends_only_its_own_copy(org):
     assert org.deleted == ["Other", "Trial"]
 
 
-def test_a_trial_that_never_completes_puts_no_ttl_on_what_was_deployed_to_stay(org):
-    org.deploy("Base Prod")
-    org.begin("Base Trial", ttl=DAY)
+@pytest.mark.parametrize(
+    "publishes",
+    [
+        ["deploy Base Prod", "begin Base Trial"],
+        ["deploy Base Prod", "deploy Base Trial"],
+        ["deploy Base Trial", "begin Base Prod"],
+        ["deploy Base", "deploy Base Trial"],
+    ],
+)
+def test_a_trials_ttl_never_covers_what_was_deployed_to_stay(org, publishes):
+    for name in ("Base", "Prod", "Trial"):
+        org.create(name, app="shop")
+    for how, stacks in (each.split(maxsplit=1) for each in publishes):
+        getattr(org, how)(stacks, ttl=DAY if "Trial" in stacks else None)
     org.wait(2 * DAY)
     org.sweep(2)
-    assert org.cases() == {}
+    assert org.deleted == ["Trial"]
 
 
 def test_a_publish_that_is_sent_again_is_recorded_once_and_drops_nothing_newer():
