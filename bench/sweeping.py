@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 
-from chalicelib.api.wire import encode
+from chalicelib.api.wire import encode_request
 from chalicelib.aws.pacing import CALLS_PER_SECOND
 from chalicelib.cases.store import open_cases
 from chalicelib.model.stack import key_of
@@ -109,7 +109,7 @@ def _commands(course):
     declared = [stack for stack in stacks if stack.id not in org.orphans]
     whole = write_assembly(course.folder / "whole", app, [key_of(s.id) for s in stacks])
     shorter = write_assembly(course.folder / "shorter", app, [key_of(s.id) for s in declared[1:]])
-    manifest = encode(replace(manifest_of(app, stacks), commit="bench"))
+    manifest = encode_request(replace(manifest_of(app, stacks), commit="bench"))
     laps = {
         "Lambda `tick`": course.invoke(events.schedule("tick")),
         "`cases`": course.cli("cases", "--json"),

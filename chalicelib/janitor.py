@@ -2,13 +2,16 @@
 
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from typing import Self, TypeVar
 
 from .aws.cloud import Cloud
-from .notices.slack.client import Slack
 from .parallel import interrupted
 from .table.rows import Table
+from .table.tolerant import TolerantTable
+
+T = TypeVar("T")
 
 
 def utc_now() -> datetime:
@@ -23,8 +26,8 @@ def new_id() -> str:
 class Janitor:
     table: Table
     cloud: Cloud
-    # None unless a secret is named. It reads the secret only when there is something to say.
-    slack: Slack | None = None
+    # A client for each way of telling people that is set up. Only `notices` knows their types.
+    messengers: tuple[object, ...] = ()
     now: Callable[[], datetime] = utc_now
     # One sweep, tick or command. No run both opens a case and deletes its stack.
     run_id: str = field(default_factory=new_id)
@@ -37,3 +40,12 @@ class Janitor:
     def out_of_time(self) -> bool:
         """Ctrl-C ends the time at once."""
         return interrupted() or (self.deadline is not None and self.now() >= self.deadline)
+
+    def messenger(self, kind: type[T]) -> T | None:
+        return next((each for each in self.messengers if isinstance(each, kind)), None)
+
+    def tolerant(self) -> Self:
+        """For work that changes no stack: it reads past what a newer version added to a row."""
+        if isinstance(self.table, TolerantTable):
+            return self
+        return replace(self, table=TolerantTable(self.table))

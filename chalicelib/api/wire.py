@@ -3,13 +3,14 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from datetime import timedelta
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from functools import cache
 from http import HTTPStatus
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
 
 from ..cases.decisions import RefusedError
 from ..errors import (
@@ -22,9 +23,12 @@ from ..errors import (
 )
 from ..model.case import Case
 from ..model.organization import Gap
+from ..model.tolerance import read_tolerantly
 from ..model.views import DeploymentView
+from .shapes import Shape, case_shape, deployment_shape, gap_shape
 
 T = TypeVar("T")
+_Listed = Case | Gap | DeploymentView
 
 MAX_REQUEST_BYTES = 5_000_000
 TOO_LARGE = (
@@ -65,8 +69,8 @@ class Page:
     after: str | None = None
 
 
-def encode(value: object) -> bytes:
-    return _adapter(type(value)).dump_json(value)
+def encode(reply: Shape) -> bytes:
+    return json.dumps(reply, default=_time, ensure_ascii=False, separators=(",", ":")).encode()
 
 
 def encode_request(value: object) -> bytes:
@@ -87,33 +91,27 @@ def decode_request(kind: type[T], body: bytes | str) -> T:
 
 def decode_reply(kind: type[T], body: bytes) -> T:
     try:
-        reply: T = _adapter(kind).validate_json(body)
+        return read_tolerantly(kind, body)
     except ValidationError as error:
         raise JanitorError(
             f"the hub's reply cannot be read ({_first_problem(error)}): "
             "check CDK_JANITOR_URL, and use the hub's version of cdk-janitor"
         ) from error
-    return reply
 
 
-def page_of(entries: Iterable[Case | Gap | DeploymentView], after: str) -> Page:
+def page_of(entries: Iterable[_Listed], after: str) -> Shape:
     """An entry's position depends on it alone, so a change between pages hides no other entry."""
     positions = {hashlib.sha256(_identity(e).encode()).hexdigest()[:32]: e for e in entries}
-    taken: list[Case | Gap | DeploymentView] = []
-    size, more = 0, None
+    page: Shape = {"cases": [], "gaps": [], "deployments": [], "after": None}
+    size = 0
     for position in sorted(p for p in positions if p > after):
-        size += len(encode(positions[position]))
-        if taken and size > PAGE_BYTES:
-            more = after
-            break
-        taken.append(positions[position])
-        after = position
-    return Page(
-        cases=tuple(entry for entry in taken if isinstance(entry, Case)),
-        gaps=tuple(entry for entry in taken if isinstance(entry, Gap)),
-        deployments=tuple(entry for entry in taken if isinstance(entry, DeploymentView)),
-        after=more,
-    )
+        name, shape = _place_in_page(positions[position])
+        more = len(encode(shape))
+        if size and size + more > PAGE_BYTES:
+            return page | {"after": after}
+        page[name].append(shape)
+        size, after = size + more, position
+    return page
 
 
 def encode_error(error: JanitorError) -> tuple[HTTPStatus, bytes]:
@@ -126,13 +124,33 @@ def encode_error(error: JanitorError) -> tuple[HTTPStatus, bytes]:
 
 def decode_error(body: dict[str, Any]) -> JanitorError | None:
     """None when the error is not ours, but API Gateway's or a proxy's."""
-    kind = next((kind for kind in _STATUSES if kind.__name__ == body.get("error")), None)
-    if kind is AwsError:
-        return AwsError(**body["aws"])
-    return kind(body["message"]) if kind else None
+    name, message, aws = body.get("error"), body.get("message"), body.get("aws")
+    if not (isinstance(name, str) and isinstance(message, str)):
+        return None
+    kind = next((kind for kind in _STATUSES if kind.__name__ == name), None)
+    if kind is AwsError and isinstance(aws, dict):
+        return AwsError(*(str(aws.get(key)) for key in ("action", "code", "detail")))
+    if kind is None or kind is AwsError:
+        return JanitorError(f"{name}: {message}")
+    return kind(message)
 
 
-def _identity(entry: Case | Gap | DeploymentView) -> str:
+def _time(value: object) -> object:
+    """Any other object is refused: written out whole, it would show every field that it has."""
+    if not isinstance(value, datetime | timedelta):
+        raise TypeError(f"{type(value).__name__} has no shape in the API")
+    return to_jsonable_python(value)
+
+
+def _place_in_page(entry: _Listed) -> tuple[str, Shape]:
+    if isinstance(entry, Case):
+        return "cases", case_shape(replace(entry, forecast=(), history=()))
+    if isinstance(entry, Gap):
+        return "gaps", gap_shape(entry)
+    return "deployments", deployment_shape(entry)
+
+
+def _identity(entry: _Listed) -> str:
     if isinstance(entry, Case):
         return entry.stack_id
     return repr(entry) if isinstance(entry, Gap) else f"{entry.app_id}#{entry.deployment}"

@@ -1,8 +1,12 @@
-"""The JSON that commands print. Programs rely on these keys, so they are spelled out here."""
+"""The JSON that commands print. Programs rely on these keys.
+
+Where it has the API's shape, only the differences are given here.
+"""
 
 from datetime import datetime
 from typing import Any
 
+from ..api import shapes
 from ..model.case import Case, Decision
 from ..model.forecast import ResourceFate
 from ..model.manifest import Publication
@@ -23,48 +27,24 @@ def key_json(key: StackKey) -> Json:
 
 
 def gap_json(gap: Gap) -> Json:
-    return {"account": gap.account, "region": gap.region, "reason": gap.reason, "kind": gap.kind}
+    return _printed(shapes.gap_shape(gap))
 
 
 def publication_json(publication: Publication) -> Json:
-    return {
-        "id": publication.id,
-        "kind": publication.kind,
-        "stacks": publication.stack_count,
-        "publisher": publication.publisher,
-        "began_at": time_json(publication.began_at),
-        "published_at": time_json(publication.published_at),
-        "commit": publication.commit,
-        "uncommitted": publication.uncommitted,
-        "ci_url": publication.ci_url,
-        "copy": publication.copy,
-    }
+    return _printed(shapes.publication_shape(publication), digest=None, stack_count="stacks")
 
 
 def copy_json(copy: CopyView) -> Json:
-    return {
-        "copy": copy.number,
-        "owner": copy.owner,
-        "published_at": time_json(copy.published_at),
-        "quiet": copy.quiet,
-        "expires_at": time_json(copy.expires_at),
-        "declared": copy.declared,
-        "stacks": [key_json(key) for key in copy.stacks],
-    }
+    stacks = [key_json(key) for key in copy.stacks]
+    return _printed(shapes.copy_shape(copy), number="copy") | {"stacks": stacks}
 
 
 def resource_json(resource: ResourceFate) -> Json:
-    return {
-        "path": resource.path,
-        "type": resource.type,
-        "physical_id": resource.physical_id,
-        "fate": resource.fate,
-        "holds_data": resource.holds_data,
-        "emptied": resource.emptied,
-    }
+    return _printed(shapes.resource_shape(resource))
 
 
 def case_json(case: Case) -> Json:
+    """A summary, flatter than the API's case."""
     return {
         "stack_id": case.stack_id,
         **key_json(case.key),
@@ -72,9 +52,7 @@ def case_json(case: Case) -> Json:
         "deployment": case.deployment,
         "state": case.state,
         "waiting_for": case.waiting_for,
-        "findings": [
-            {"code": f.code, "severity": f.severity, "message": f.message} for f in case.findings
-        ],
+        "findings": [shapes.finding_shape(finding) for finding in case.findings],
         "rule": case.terms.rule,
         "approved_by": [approval.by for approval in case.approvals],
         "opened_at": time_json(case.opened_at),
@@ -95,11 +73,8 @@ def case_in_full_json(case: Case) -> Json:
         "waivers": [{"code": w.code, **_decision_json(w.decision)} for w in case.waivers],
         "forecast": [resource_json(resource) for resource in case.forecast],
         "leftovers": [resource_json(resource) for resource in case.leftovers],
-        "stuck": [{"path": r.path, "type": r.type, "reason": r.reason} for r in stuck],
-        "history": [
-            {"at": time_json(e.at), "action": e.action, "actor": e.actor, "detail": e.detail}
-            for e in case.history
-        ],
+        "stuck": [shapes.stuck_shape(resource) for resource in stuck],
+        "history": [_printed(shapes.event_shape(event), number=None) for event in case.history],
     }
 
 
@@ -111,7 +86,16 @@ def case_list_json(listing: CaseList) -> Json:
 
 
 def _decision_json(decision: Decision) -> Json:
-    return {"by": decision.by, "at": time_json(decision.at), "reason": decision.reason}
+    return _printed(shapes.decision_shape(decision))
+
+
+def _printed(shape: shapes.Shape, **renamed: str | None) -> Json:
+    """A key that is renamed to None is left out."""
+    return {
+        name: time_json(value) if isinstance(value, datetime) else value
+        for key, value in shape.items()
+        if (name := renamed.get(key, key))
+    }
 
 
 def record_json(tree: Tree) -> list[Json]:

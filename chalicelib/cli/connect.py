@@ -19,7 +19,7 @@ def open_janitor(profile: str | None = None) -> Janitor:
         from .home import check_is_the_hubs
 
         http = SignedHttp(settings.url, profile)
-        check_is_the_hubs(janitor.table, home_of(janitor.cloud, settings), http)
+        check_is_the_hubs(janitor.tolerant().table, home_of(janitor.cloud, settings), http)
     return janitor
 
 

@@ -29,7 +29,9 @@ def show_case_list(listing: CaseList) -> None:
     if listing.cases:
         show_cases(listing.cases)
         states = Counter(case.state for case in listing.cases)
-        tally = ", ".join(f"{states[state]:,} {state}" for state in State if states[state])
+        tally = ", ".join(
+            f"{states[s]:,} {s}" for s in dict.fromkeys([*State, *states]) if states[s]
+        )
         say(f"\n{count(len(listing.cases), 'case')}: {tally}. ", ("More: explain STACK", "dim"))
     else:
         say("No open cases.")
@@ -165,5 +167,5 @@ def _state(case: Case) -> Styled:
 
 
 def _finding_row(finding: Finding) -> list[Styled]:
-    severity = (str(finding.severity), _SEVERITY_STYLES[finding.severity])
+    severity = (str(finding.severity), _SEVERITY_STYLES.get(finding.severity, ""))
     return [severity, str(finding.code), finding.message]

@@ -79,7 +79,8 @@ class Sandbox:
 
     def janitor(self) -> Janitor:
         """A new run."""
-        return Janitor(table=self._table, cloud=self.cloud, slack=self._slack_client, now=self.now)
+        messengers = (self._slack_client,)
+        return Janitor(table=self._table, cloud=self.cloud, messengers=messengers, now=self.now)
 
     def now(self) -> datetime:
         return utc_now() + self._skipped

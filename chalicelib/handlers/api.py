@@ -1,22 +1,19 @@
 """The routes behind IAM authorization, for CI and app owners."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from http import HTTPStatus
 
 import structlog
 from chalice.app import Request, Response
 
-from ..api.wire import KeepRequest, Page, decode_request, encode, encode_error, page_of
+from ..api.shapes import Shape, case_shape, home_shape, outlook_shape, receipt_shape
+from ..api.wire import KeepRequest, decode_request, encode, encode_error, page_of
 from ..aws.signed_http import REQUEST_KEY
 from ..errors import AwsError, BadInputError, ForbiddenError, JanitorError
 from ..jobs.home import home_of
 from ..jobs.hub import TableHub
-from ..model.case import Case
-from ..model.home import Home
 from ..model.manifest import Kind, Manifest, check_label
 from ..model.text import listed
-from ..model.views import Outlook, Receipt
 from ..settings import Settings
 from .invocation import begin_invocation
 from .queues import enqueue, scans_of
@@ -49,17 +46,17 @@ def _signed(caller: str | None) -> str:
     return caller
 
 
-def _publish(hub: TableHub, request: Request) -> Receipt:
+def _publish(hub: TableHub, request: Request) -> Shape:
     receipt = hub.publish(_manifest(request), request.headers.get(REQUEST_KEY))
     try:
         enqueue(hub.janitor.cloud, scans_of(receipt.dropped, hub.janitor.run_id))
     except AwsError as error:  # The manifest is recorded, and the next sweep will see its drops.
         log.warning("scan_not_queued", error=str(error))
-    return receipt
+    return receipt_shape(receipt)
 
 
-def _outlook(hub: TableHub, request: Request) -> Outlook:
-    return hub.outlook(_manifest(request))
+def _outlook(hub: TableHub, request: Request) -> Shape:
+    return outlook_shape(hub.outlook(_manifest(request)))
 
 
 def _manifest(request: Request) -> Manifest:
@@ -70,34 +67,33 @@ def _manifest(request: Request) -> Manifest:
     return manifest
 
 
-def _keep(hub: TableHub, request: Request) -> Case:
+def _keep(hub: TableHub, request: Request) -> Shape:
     _query(request)
     keep = decode_request(KeepRequest, request.raw_body)
-    return hub.keep(_stack(keep.stack), keep.length, keep.reason)
+    return case_shape(hub.keep(_stack(keep.stack), keep.length, keep.reason))
 
 
-def _deployments(hub: TableHub, request: Request) -> Page:
+def _deployments(hub: TableHub, request: Request) -> Shape:
     app_id, after = _query(request, "app", "after")
     return page_of(hub.deployments(_app(app_id)), after)
 
 
-def _cases(hub: TableHub, request: Request) -> Page:
+def _cases(hub: TableHub, request: Request) -> Shape:
     app_id, all_closed, after = _query(request, "app", "all", "after")
     if all_closed not in ("", "true", "false"):
         raise BadInputError(f"all is {all_closed[:100]!r}: give true or false")
     listing = hub.cases(_app(app_id), all_closed=all_closed == "true")
-    brief = (replace(case, forecast=(), history=()) for case in listing.cases)
-    return page_of([*brief, *listing.gaps], after)
+    return page_of([*listing.cases, *listing.gaps], after)
 
 
-def _case(hub: TableHub, request: Request) -> Case:
+def _case(hub: TableHub, request: Request) -> Shape:
     (stack,) = _query(request, "stack")
-    return hub.explain(_stack(stack))
+    return case_shape(hub.explain(_stack(stack)))
 
 
-def _home(hub: TableHub, request: Request) -> Home:
+def _home(hub: TableHub, request: Request) -> Shape:
     _query(request)
-    return home_of(hub.janitor.cloud, Settings.from_environment())
+    return home_shape(home_of(hub.janitor.cloud, Settings.from_environment()))
 
 
 def _query(request: Request, *names: str) -> list[str]:
@@ -120,7 +116,7 @@ def _stack(stack: str) -> str:
     return stack
 
 
-_ROUTES: dict[str, Callable[[TableHub, Request], object]] = {
+_ROUTES: dict[str, Callable[[TableHub, Request], Shape]] = {
     "/manifests": _publish,
     "/outlook": _outlook,
     "/keeps": _keep,

@@ -23,7 +23,7 @@ def _connected(settings: Settings) -> Janitor:
     janitor = connect(settings)
     if settings.own_url:
         nameplate = Nameplate(url=settings.own_url, home=home_of(janitor.cloud, settings))
-        put_up_nameplate(janitor.table, nameplate)
+        put_up_nameplate(janitor.tolerant().table, nameplate)
     return janitor
 
 

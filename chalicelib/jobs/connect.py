@@ -16,8 +16,9 @@ from ..table.dynamo import DynamoTable
 def connect(settings: Settings, profile: str | None = None) -> Janitor:
     """Makes no call. Keep the result, and give each run a copy with its own run id."""
     cloud = Cloud(heeding_checks(BotoGateway(profile)))
-    slack = None
+    messengers = []
     if settings.slack_secret:
         secret = SlackSecret(settings.slack_secret, partial(read_secret, cloud))
-        slack = Slack(secret, settings.slack_api_url)
-    return Janitor(table=DynamoTable(cloud.call, settings.table), cloud=cloud, slack=slack)
+        messengers.append(Slack(secret, settings.slack_api_url))
+    table = DynamoTable(cloud.call, settings.table)
+    return Janitor(table=table, cloud=cloud, messengers=tuple(messengers))

@@ -1,6 +1,6 @@
 """Recording what people decide. Each decision is audited under the name of whoever made it."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from datetime import timedelta
 from difflib import unified_diff
@@ -17,27 +17,36 @@ from ..policy.controls import Pause, PolicyText
 from ..policy.parsing import parse_policy
 from ..policy.store import load_controls, save_pauses, save_policy
 from ..table.retry import retrying
+from ..table.rows import check_wholly_read
 from .views import list_cases, list_deployments
 
 
 def approve(janitor: Janitor, stack_id: str, shown: Shown, by: str) -> Case:
     decision = Decision(by, janitor.now())
-    return amend(janitor, stack_id, lambda case: decisions.approve(case, shown, decision))
+    return _decide(janitor, stack_id, lambda case: decisions.approve(case, shown, decision))
 
 
 def keep(janitor: Janitor, stack_id: str, length: timedelta, reason: str, by: str) -> Case:
     decision = Decision(by, janitor.now(), reason)
-    return amend(janitor, stack_id, lambda case: decisions.keep(case, length, decision))
+    return _decide(janitor, stack_id, lambda case: decisions.keep(case, length, decision))
 
 
 def waive(janitor: Janitor, stack_id: str, code: str, reason: str, by: str) -> Case:
     decision = Decision(by, janitor.now(), reason)
-    return amend(janitor, stack_id, lambda case: decisions.waive(case, code, decision))
+    return _decide(janitor, stack_id, lambda case: decisions.waive(case, code, decision))
 
 
 def retry(janitor: Janitor, stack_id: str, retain: Collection[str], by: str) -> Case:
     decision = Decision(by, janitor.now())
-    return amend(janitor, stack_id, lambda case: decisions.retry(case, retain, decision))
+    return _decide(janitor, stack_id, lambda case: decisions.retry(case, retain, decision))
+
+
+def _decide(janitor: Janitor, stack_id: str, decide: Callable[[Case], Case]) -> Case:
+    def if_understood(case: Case) -> Case:
+        check_wholly_read(case.etag)  # First: any other refusal would rest on a part of the case.
+        return decide(case)
+
+    return amend(janitor, stack_id, if_understood)
 
 
 def check_known_app(janitor: Janitor, app_id: str) -> None:

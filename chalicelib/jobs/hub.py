@@ -1,6 +1,5 @@
 """What CI and app owners may ask of the janitor, whether through the table or the API."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Protocol
 
@@ -28,11 +27,11 @@ class Hub(Protocol):
     def keep(self, stack: str, length: timedelta, reason: str) -> Case: ...
 
 
-@dataclass(frozen=True)
 class TableHub:
-    janitor: Janitor
-    # The ARN of someone calling through the API. With None, the caller is an operator: ourselves.
-    api_caller: str | None = None
+    def __init__(self, janitor: Janitor, api_caller: str | None = None) -> None:
+        """Api_caller is the ARN of whoever called the API. Without one, we are the caller."""
+        self.janitor = janitor.tolerant()
+        self.api_caller = api_caller
 
     def publish(self, manifest: Manifest, request_key: str | None = None) -> Receipt:
         by_api = self.api_caller is not None

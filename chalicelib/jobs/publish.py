@@ -5,6 +5,8 @@ from collections.abc import Set as AbstractSet
 from contextlib import suppress
 from dataclasses import replace
 
+import structlog
+
 from ..cases.lifecycle import close
 from ..cases.saving import amend
 from ..cases.store import open_cases
@@ -21,7 +23,7 @@ from ..deployments.store import (
     save_ledger,
     save_publication,
 )
-from ..errors import ConflictError, NotFoundError
+from ..errors import BadInputError, ConflictError, NotFoundError
 from ..janitor import Janitor, new_id
 from ..model.audit import AuditEntry
 from ..model.case import Case, State
@@ -34,9 +36,12 @@ from ..model.views import Receipt
 from ..parallel import in_parallel
 from ..table.audit import audited
 from ..table.retry import retrying
+from ..table.rows import NotUnderstoodError
 
 _ACCOUNTS_WORTH_A_QUERY_EACH = 5
 _AT_ONCE = 8
+
+log = structlog.get_logger()
 
 
 def publish(
@@ -167,16 +172,24 @@ def _save(
 def _release(
     janitor: Janitor, deployment: str, keys: AbstractSet[StackKey], caller: str
 ) -> list[Case]:
-    why = f"{deployment} declares it"
+    janitor, why = janitor.tolerant(), f"{deployment} declares it"
 
     def release(case: Case) -> Case:
         if case.state is State.DELETING or case.state.is_closed:
             return case
         return close(case, State.RELEASED, why, janitor.now(), caller)
 
+    def release_if_understood(case: Case) -> Case:
+        try:
+            return amend(janitor, case.stack_id, release)
+        except (NotUnderstoodError, BadInputError) as error:  # A newer version's case, or policy.
+            # The ledger protects the stack already, and that version's next look closes the case.
+            log.warning("case_left_open", stack=case.stack_id, error=str(error))
+            return case
+
     cases = _open_cases_in(janitor, {key.account for key in keys})
-    named = [case.stack_id for case in cases if not keys.isdisjoint(case.keys)]
-    return in_parallel(lambda stack_id: amend(janitor, stack_id, release), named, _AT_ONCE)
+    named = [case for case in cases if not keys.isdisjoint(case.keys)]
+    return in_parallel(release_if_understood, named, _AT_ONCE)
 
 
 def _open_cases_in(janitor: Janitor, accounts: set[str]) -> Iterable[Case]:

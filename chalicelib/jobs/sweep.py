@@ -1,11 +1,11 @@
 """A sweep: scan and judge every account, then advance the cases that are due.
 
-Lambda runs begin_sweep, then sweep_account and advance_account from queues. `sweep` runs the same
-steps in one process.
+`sweep` runs every stage in one process. Lambda runs the same ones as jobs: `begin_sweep` on the
+schedule, `sweep_account` for each account, then `advance_account` and `run_slack` as they fall due.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -46,7 +46,10 @@ def sweep(
 ) -> None:
     with structlog.contextvars.bound_contextvars(run=janitor.run_id):
         switch_on_wanted_stacks(janitor)  # first, so that no scan can delay or prevent it
-        judge_organization(janitor, progress)
+        accounts = begin_sweep(janitor)
+        surveys = _survey_accounts(janitor, accounts, progress)
+        _judge_accounts(janitor, surveys)
+        del surveys  # They may be large, and what follows may take minutes.
         run_slack(janitor)  # clicks count, and notices go out, before anything is deleted
         advance_until_settled(janitor, wait, sleep)
         run_slack(janitor)
@@ -61,33 +64,44 @@ def begin_sweep(janitor: Janitor) -> tuple[Account, ...]:
 
 
 def sweep_account(janitor: Janitor, account: Account) -> None:
+    """Survey, then judge. Of the other accounts it knows what their own jobs last recorded."""
     controls = load_controls(janitor.table)
     survey = survey_account(janitor, account, controls.policy)
     organization = Organization(janitor, controls, [survey.scan], shared_within_run(janitor))
-    _judge(janitor, survey, organization)
+    _judge_survey(janitor, survey, organization)
 
 
 def judge_organization(janitor: Janitor, progress: Progress | None = None) -> None:
+    """The stages of a sweep that change no stack and tell nobody."""
+    _judge_accounts(janitor, _survey_accounts(janitor, begin_sweep(janitor), progress))
+
+
+def _survey_accounts(
+    janitor: Janitor, accounts: Sequence[Account], progress: Progress | None
+) -> list[Survey]:
     """Every account is indexed before any is judged, so one run sees every reference."""
-    accounts = begin_sweep(janitor)
-    controls = load_controls(janitor.table)
-    found = for_each_account(
-        lambda a: survey_account(janitor, a, controls.policy).compressed(), accounts, progress
+    policy = load_controls(janitor.table).policy
+    surveys = for_each_account(
+        lambda account: survey_account(janitor, account, policy).compressed(), accounts, progress
     )
-    surveys = {survey.account.id: survey for survey in found}
-    note_reads(janitor, OtherAccounts(janitor), controls.policy)
+    note_reads(janitor, OtherAccounts(janitor), policy)
+    return surveys
+
+
+def _judge_accounts(janitor: Janitor, surveys: Sequence[Survey]) -> None:
+    controls = load_controls(janitor.table)
+    by_account = {survey.account.id: survey for survey in surveys}
 
     def judge(organization: Organization, account: Account) -> None:
-        _judge(janitor, surveys[account.id].expanded(), organization)
+        _judge_survey(janitor, by_account[account.id].expanded(), organization)
 
-    for start in range(0, len(accounts), _ACCOUNTS_PER_ROUND):
-        organization = Organization(janitor, controls, (survey.scan for survey in found))
-        for_each_account(
-            partial(judge, organization), accounts[start : start + _ACCOUNTS_PER_ROUND]
-        )
+    for start in range(0, len(surveys), _ACCOUNTS_PER_ROUND):
+        organization = Organization(janitor, controls, (survey.scan for survey in surveys))
+        accounts = [survey.account for survey in surveys[start : start + _ACCOUNTS_PER_ROUND]]
+        for_each_account(partial(judge, organization), accounts)
 
 
-def _judge(janitor: Janitor, survey: Survey, organization: Organization) -> None:
+def _judge_survey(janitor: Janitor, survey: Survey, organization: Organization) -> None:
     judged = judge_account(janitor, survey, organization)
     records = organization.records(survey.account.id)
     _list_unclaimed(janitor, survey, records)

@@ -18,6 +18,7 @@ from ..model.text import listed
 from ..model.views import CaseList, DeploymentView, Outlook
 from ..scan.store import list_gaps
 from ..table.audit import load_audit
+from ..table.rows import PartlyRead
 
 RECENTLY = timedelta(days=1)
 _CLOSING_ACTIONS = frozenset(state for state in State if state.is_closed)
@@ -106,5 +107,11 @@ def _find(janitor: Janitor, stack: str, still_open: list[Case]) -> Case:
 def _up_to_date(janitor: Janitor, cases: Iterable[Case]) -> tuple[Case, ...]:
     """Time, pauses and limits move on between sweeps, and so does what a case is waiting for."""
     now = janitor.now()
-    brakes = load_brakes(janitor.table, now)
-    return tuple(settle(case, brakes, janitor.run_id, now) for case in cases)
+    try:
+        brakes = load_brakes(janitor.table, now)
+    except BadInputError:  # The policy is a newer version's, whose word on each case stands.
+        return tuple(cases)
+    return tuple(
+        case if isinstance(case.etag, PartlyRead) else settle(case, brakes, janitor.run_id, now)
+        for case in cases
+    )

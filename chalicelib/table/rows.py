@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import Enum
 from typing import NamedTuple, Protocol
 
+from ..errors import JanitorError
 from .schema import FORMAT
 
 MAX_WRITES_PER_COMMIT = 100
@@ -25,6 +26,24 @@ class Row:
     count: int = 0
     due: datetime | None = None
     format: int = FORMAT
+    # Whether its reader can do with the part of it that this version understands.
+    tolerant: bool = False
+
+
+class NotUnderstoodError(JanitorError):
+    """A row holds a field or a value that this version does not know."""
+
+
+class PartlyRead(str):
+    """The etag of a row that was understood only in part. No write can be built on it."""
+
+    __slots__ = ("why",)
+    why: str
+
+
+def check_wholly_read(etag: object) -> None:
+    if isinstance(etag, PartlyRead):
+        raise NotUnderstoodError(etag.why)
 
 
 class Anything(Enum):
@@ -44,17 +63,26 @@ class Put:
     # From this time on, Table.due lists the row.
     due: datetime | None = None
 
+    def __post_init__(self) -> None:
+        check_wholly_read(self.expected)
+
 
 @dataclass(frozen=True, slots=True)
 class Delete:
     key: Key
     expected: Expected = ANY
 
+    def __post_init__(self) -> None:
+        check_wholly_read(self.expected)
+
 
 @dataclass(frozen=True, slots=True)
 class Check:
     key: Key
     expected: str | None
+
+    def __post_init__(self) -> None:
+        check_wholly_read(self.expected)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,8 +9,10 @@ from chalice.test import Client
 
 from app import app
 from chalicelib.api import wire
+from chalicelib.api.shapes import case_shape, deployment_shape
 from chalicelib.cases.decisions import RefusedError
 from chalicelib.cases.store import save_case
+from chalicelib.cli.as_json import case_in_full_json, case_list_json
 from chalicelib.errors import AwsError, BadInputError, ForbiddenError, NotFoundError
 from chalicelib.handlers import invocation
 from chalicelib.jobs.hub import TableHub
@@ -50,9 +52,9 @@ def test_the_api_gives_the_answers_that_the_table_gives(org, service):
 
     assert remote.deployments() == local().deployments()
     assert remote.deployments(app_id) == local().deployments(app_id)
-    assert remote.explain("Old") == local().explain("Old")
-    brief = tuple(replace(c, forecast=(), history=()) for c in local().cases().cases)
-    assert (remote.cases().cases, len(brief)) == (brief, 3)
+    assert case_in_full_json(remote.explain("Old")) == case_in_full_json(local().explain("Old"))
+    assert case_list_json(remote.cases()) == case_list_json(local().cases())
+    assert [(case.forecast, case.history) for case in remote.cases().cases] == [((), ())] * 3
     assert [case.key.name for case in remote.cases("blog").cases] == ["Other"]
 
 
@@ -200,7 +202,11 @@ def test_thousands_of_cases_arrive_whole_in_replies_that_lambda_can_send(org, se
         save_case(org.table, None, replace(wordy, stack_id=f"{case.stack_id}{number}"))
     listed = service.hub().cases().cases
     assert len({case.stack_id for case in listed}) == len(listed) == 2501
-    assert sum(len(wire.encode(case)) for case in listed) > 6_000_000 > service.largest_reply
+    assert (
+        sum(len(wire.encode(case_shape(case))) for case in listed)
+        > 6_000_000
+        > service.largest_reply
+    )
 
 
 def test_a_change_between_two_pages_hides_no_other_entry(org, service, monkeypatch):
@@ -209,8 +215,8 @@ def test_a_change_between_two_pages_hides_no_other_entry(org, service, monkeypat
         org.publish("Api", app_id)
     views = TableHub(org.janitor()).deployments()
     first = wire.page_of(views, "")
-    remaining = [view for view in views if view not in first.deployments]
-    assert wire.page_of(remaining, first.after) == wire.page_of(views, first.after)
+    remaining = [view for view in views if deployment_shape(view) not in first["deployments"]]
+    assert wire.page_of(remaining, first["after"]) == wire.page_of(views, first["after"])
     assert service.hub().deployments() == views
 
 

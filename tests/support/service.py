@@ -65,7 +65,7 @@ class Service:
         monkeypatch.setattr(
             invocation,
             "_connected",
-            lambda _: replace(org.janitor(), table=table, slack=self.slack),
+            lambda _: replace(org.janitor(), table=table, messengers=(self.slack,)),
         )
 
     def hub(self, caller=CI):

@@ -28,7 +28,7 @@ class SlackOrg(Org):
 
     def janitor(self, **fields):
         client = Slack(SlackSecret("slack", lambda _: self.secret), self.slack.url)
-        return replace(super().janitor(**fields), slack=client if self.secret else None)
+        return replace(super().janitor(**fields), messengers=(client,) if self.secret else ())
 
     def work(self, **fields):
         """What the Slack worker does in Lambda. Returns its failures."""

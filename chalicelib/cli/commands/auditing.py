@@ -56,7 +56,7 @@ def audit(
 
     entries = [
         entry
-        for entry in load_audit(open_janitor().table, start, end)
+        for entry in load_audit(open_janitor().tolerant().table, start, end)
         if app in (None, entry.app_id)
         and (stack is None or stack in (entry.stack_id, _stack_name(entry)))
     ]

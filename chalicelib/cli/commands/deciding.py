@@ -26,13 +26,15 @@ def approve(
     from ...jobs import decisions
     from ...jobs.views import find_cases
     from ...model.text import count
+    from ...table.rows import check_wholly_read
     from ..connect import open_janitor
     from ..show import show_summary
     from ..terminal import say
 
-    janitor = open_janitor()
+    janitor = open_janitor().tolerant()
     shown = find_cases(janitor, stacks)
     for case in shown:
+        check_wholly_read(case.etag)  # Before anyone is asked.
         check_approvable(case)
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         for case in shown:
@@ -73,7 +75,7 @@ def waive(
     from ...jobs.views import find_cases
     from ..connect import open_janitor
 
-    janitor = open_janitor()
+    janitor = open_janitor().tolerant()
     (case,) = find_cases(janitor, [stack])
     by = janitor.cloud.caller_arn
     _report([decisions.waive(janitor, case.stack_id, code, reason, by)], as_json)
@@ -92,7 +94,7 @@ def retry(
     from ...jobs.views import find_cases
     from ..connect import open_janitor
 
-    janitor = open_janitor()
+    janitor = open_janitor().tolerant()
     (case,) = find_cases(janitor, [stack])
     by = janitor.cloud.caller_arn
     _report([decisions.retry(janitor, case.stack_id, retain or (), by)], as_json)
@@ -104,7 +106,7 @@ def pause(app: OneApp = None, reason: Reason = "") -> None:
     from ..connect import check_in_use, open_janitor
     from ..terminal import say
 
-    janitor = open_janitor()
+    janitor = open_janitor().tolerant()
     unswept = check_in_use(janitor)
     if app is not None:  # A mistyped id would leave the real app's deletions running.
         decisions.check_known_app(janitor, app)
@@ -126,7 +128,7 @@ def resume(app: OneApp = None) -> None:
     from ..connect import open_janitor
     from ..terminal import say
 
-    janitor = open_janitor()
+    janitor = open_janitor().tolerant()
     lifted = decisions.resume(janitor, app, janitor.cloud.caller_arn)
     for ended in lifted:
         say(f"Resumed {ended.app_id or 'every app'}, paused by {ended.decision.by}.")

@@ -73,7 +73,7 @@ def _show_manifest(app: str, deployment: str, publication_id: str, as_json: bool
     from ..connect import open_janitor
     from ..terminal import print_json, print_table
 
-    table = open_janitor().table
+    table = open_janitor().tolerant().table
     ledger = load_ledger(table, app, deployment)
     found = load_manifest(table, ledger, publication_id) if ledger else None
     if found is None:

@@ -41,7 +41,7 @@ def show(as_json: AsJson = False) -> None:
     from ..connect import open_janitor
     from ..terminal import print_json, warn
 
-    stored = load_controls(open_janitor().table).policy_text
+    stored = load_controls(open_janitor().tolerant().table).policy_text
     if as_json:
         print_json(
             {

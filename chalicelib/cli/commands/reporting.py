@@ -24,7 +24,7 @@ def report(
 
     output = output.expanduser()
     check_output(output, FORMATS)
-    snapshot = write_report(open_janitor(), output)
+    snapshot = write_report(open_janitor().tolerant(), output)
     still_open = count(len(snapshot.open), "open case")
     say(f"Wrote {output}: {still_open}, {len(snapshot.closed):,} closed.")
     if snapshot.roster is None:

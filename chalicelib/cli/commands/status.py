@@ -10,7 +10,7 @@ def status(as_json: AsJson = False) -> None:
     from ..status_view import show_status, status_json
     from ..terminal import print_json
 
-    janitor = open_janitor()
+    janitor = open_janitor().tolerant()
     found = read_status(janitor)
     if as_json:
         print_json(status_json(found))

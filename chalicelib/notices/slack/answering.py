@@ -51,9 +51,9 @@ def apply_clicks(janitor: Janitor) -> list[SlackError]:
 
 
 def _slack_of(janitor: Janitor) -> Slack:
-    if janitor.slack is None:
+    if (slack := janitor.messenger(Slack)) is None:
         raise not_set_up()
-    return janitor.slack
+    return slack
 
 
 class _Groups:

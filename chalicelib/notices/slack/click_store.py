@@ -24,11 +24,9 @@ def save_click(table: Table, click: Click) -> None:
 
 def waiting_clicks(table: Table) -> list[Click]:
     """Oldest first."""
-    clicks = []
-    for row in table.query(_CLICKS):
-        fields = json.loads(row.body)
-        fields |= {"at": datetime.fromisoformat(fields["at"]), "etag": row.etag}
-        clicks.append(Click(**fields))
+    from ...table.documents import value_in  # noqa: PLC0415 (storing a click must not load it)
+
+    clicks = (value_in(row, Click, row.body) for row in table.query(_CLICKS))
     return sorted(clicks, key=lambda click: click.at)
 
 

@@ -64,8 +64,8 @@ def run_slack(janitor: Janitor) -> SlackOutcome:
 def slack_problems(janitor: Janitor) -> list[str]:
     """For `status`: each is one line with its remedy. Asks Slack, but posts and writes nothing."""
     policy = load_controls(janitor.table).policy
-    if janitor.slack:
-        errors = list(_check_set_up(janitor.slack, policy))
+    if slack := janitor.messenger(Slack):
+        errors = list(_check_set_up(slack, policy))
     else:
         errors = [not_set_up()] if policy.channels else []
     problems = [*_lines(errors), *load_turn(janitor.table).failures]
@@ -108,12 +108,12 @@ def _deliver(janitor: Janitor, errors: list[SlackError]) -> None:
     """Adds what fails to errors."""
     policy, turn = load_controls(janitor.table).policy, load_turn(janitor.table)
     has_work = bool(_digest_channel(janitor, policy, turn) or card_updates(janitor, policy))
-    if janitor.slack is None:
+    if (slack := janitor.messenger(Slack)) is None:
         errors += [not_set_up()] if has_work else []
     elif (has_work or turn.failures != _lines(errors)) and not janitor.out_of_time:
         if turn.taken_until and janitor.now() < turn.taken_until:
             raise ConflictError("another run is writing to Slack")
-        _Turn(janitor, janitor.slack, turn, errors).take()
+        _Turn(janitor, slack, turn, errors).take()
 
 
 class _StopError(Exception):
