@@ -41,7 +41,7 @@ def refusal(service, body, caller=CI):
 
 def test_the_api_gives_the_answers_that_the_table_gives(org, service):
     org.policy({"approvals": 1})
-    org.deploy("Api dev/Api Old dev/Older", "Süd / 日本+1")
+    org.deploy("Api dev/Api Old dev/Older", "Süd / 日本+1", ttl=timedelta(days=3))
     org.deploy("Api dev/Api", "Süd / 日本+1", commit="abc", ttl=timedelta(days=3))
     org.orphan("Other", "blog")
     org.sweep()
