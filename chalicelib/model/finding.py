@@ -29,6 +29,7 @@ class Code(StrEnum):
     WAS_PROTECTED = "was-protected"
     ACTIVE = "active"
     STILL_DEPLOYED = "still-deployed"
+    TRAIL_UNREAD = "trail-unread"
     UNTAGGED = "untagged"
     HAND_PICKED = "hand-picked"
     UNLISTED_PUBLISHER = "unlisted-publisher"

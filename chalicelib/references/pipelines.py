@@ -29,18 +29,27 @@ def deployed_by_pipelines(resolver: Resolver) -> Iterator[tuple[str, Thing]]:
 def ways_to_deploy(stack: Stack) -> Iterator[tuple[Thing, str]]:
     """Every target that means, or could mean, the stack. Each comes with what its action does."""
     for key in stack.keys:
-        anywhere = key._replace(account=UNKNOWN)
+        vague = [
+            key._replace(region=UNKNOWN),
+            key._replace(account=UNKNOWN),
+            key._replace(account=UNKNOWN, region=UNKNOWN),
+        ]
         yield _deployment_of(key), "deploys this stack"
-        yield _deployment_of(anywhere), "may deploy this stack, as an action's place is unknown,"
+        for place in vague:
+            yield _deployment_of(place), "may deploy this stack, as an action's place is unknown,"
         for cut in range(len(key.name) + 1):
             for name in (f"{key.name[:cut]}*", f"*{key.name[cut:]}"):
-                for place in (key, anywhere):
+                for place in (key, *vague):
                     how = "may deploy this stack, under a name that cannot be worked out,"
                     yield _deployment_of(place._replace(name=name)), how
 
 
 def _deployment_of(key: StackKey) -> Thing:
-    return aspect_of("deployment", key)
+    """Whichever of the account and the region is known narrows it."""
+    thing = aspect_of("deployment", key)
+    return thing._replace(
+        account=known(key.account) or thing.account, region=known(key.region) or ""
+    )
 
 
 def _actions_in(value: Any) -> Iterator[Mapping[str, Any]]:

@@ -25,10 +25,10 @@ def log(org, parameters, agent, user="someone", times=1, **more):
     org.wait(org.world.trail_lag)
 
 
-def held_until_approved(org, *words):
+def held_until_approved(org, *words, code="still-deployed"):
     org.sweep(3)
-    assert (org.deleted, org.codes("Old")) == ([], {"still-deployed"})
-    assert [word for word in words if word not in org.findings("Old")["still-deployed"]] == []
+    assert (org.deleted, org.codes("Old")) == ([], {code})
+    assert [word for word in words if word not in org.findings("Old")[code]] == []
     org.approve("Old")
     org.sweep()
     assert org.deleted == ["Old"]
@@ -171,7 +171,34 @@ def test_a_lookup_that_fails_blocks_and_skips_nothing(org):
 def test_where_cloudtrail_is_denied_a_person_decides(org):
     org.orphan("Old")
     with org.gateway.failing(LOOKUP, "AccessDeniedException", "explicit deny"):
-        held_until_approved(org, "may not read CloudTrail")
+        held_until_approved(org, "may not read CloudTrail", code="trail-unread")
+
+
+def test_accepting_a_denied_lookup_accepts_no_deploy_that_was_seen(org):
+    org.policy({"accept": ["trail-unread"]})
+    org.orphan("Old dev/Unseen")
+    cdk_deploys(org)
+    with org.gateway.failing(LOOKUP, "AccessDenied", when=lambda call: call.account != PROD):
+        org.sweep(3)
+    assert (org.deleted, org.codes("Old")) == (["Unseen"], {"still-deployed"})
+    org.approve("Old")
+    org.sweep()
+    assert org.deleted == ["Unseen", "Old"]
+
+
+@pytest.mark.parametrize("deployed", [False, True])
+def test_a_trail_that_grows_faster_than_the_backlog_is_read_is_caught_up_with(org, deployed):
+    org.world.page_size = 1
+    org.orphan("Old")
+    if deployed:
+        cdk_deploys(org)
+    for _ in range(3):
+        log(org, OLD, "config.amazonaws.com", times=MOST_PAGES + 20)
+        org.wait(hours=1)
+        org.sweep()
+    if deployed:
+        assert org.codes("Old") == {"still-deployed"}
+    assert org.deleted == ([] if deployed else ["Old"])
 
 
 @pytest.mark.parametrize("deployed", [False, True])
@@ -182,7 +209,7 @@ def test_a_long_trail_is_read_over_several_sweeps_and_nothing_goes_meanwhile(org
     log(org, OLD, "aws-cli/2.31.0", times=50 * MOST_PAGES + 10)
     org.wait(hours=1)
     assert lookups_of_a_sweep(org) == MOST_PAGES
-    assert "more records" in org.findings("Old")["still-deployed"]
+    assert "more records" in org.findings("Old")["trail-unread"]
     assert lookups_of_a_sweep(org) <= 3
     if deployed:
         held_until_approved(org, "aws-cdk-runner")

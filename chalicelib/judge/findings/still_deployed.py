@@ -1,4 +1,4 @@
-"""`still-deployed`: the CDK CLI reads the template of every stack that it is about to deploy."""
+"""`still-deployed` and `trail-unread`. The CDK CLI reads the template of each stack it deploys."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -69,13 +69,13 @@ def still_deployed(stack: Stack, since: datetime, lookup: Lookup) -> Iterator[Fi
 def _incomplete(stack: Stack, failure: JanitorError | None) -> Finding:
     if failure is None:
         message = f"CloudTrail in {stack.place} has more records than could be read so far. {_ASK}"
-        return finding(Code.STILL_DEPLOYED, message, ["too many records"])
+        return finding(Code.TRAIL_UNREAD, message, ["too many records"])
     if _is_refusal(failure):
         message = (
             f"The janitor may not read CloudTrail in {stack.place}: the read role is out of date, "
             f"or a policy denies cloudtrail:LookupEvents. {_ASK}"
         )
-        return finding(Code.STILL_DEPLOYED, message, ["lookup refused"])
+        return finding(Code.TRAIL_UNREAD, message, ["lookup refused"])
     return unreadable(failure)
 
 

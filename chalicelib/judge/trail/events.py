@@ -29,6 +29,11 @@ def unread(trail: Trail, wanted: Span) -> list[Span]:
     return [span for span in spans if span.start < span.end]
 
 
+def new_since(trail: Trail, now: datetime) -> datetime:
+    """From when on the records are ones that no earlier look can have settled."""
+    return trail.read[-1].end if trail.read else now - _ARRIVED_AFTER
+
+
 def having_read(trail: Trail, span: Span, now: datetime) -> Trail:
     span = span._replace(end=min(span.end, now - _ARRIVED_AFTER))
     if span.start >= span.end:

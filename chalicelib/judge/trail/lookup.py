@@ -12,11 +12,12 @@ from ...janitor import Janitor
 from ...model.stack import Place, Stack
 from ...parallel import interrupted
 from ..findings.still_deployed import Lookup
-from .events import KEPT_BY_AWS, having_read, tidied, unread, with_events
+from .events import KEPT_BY_AWS, having_read, new_since, tidied, unread, with_events
 from .store import load_trail, save_trail
 from .visits import Span, Trail
 
-# Half a minute's worth: 3,000 records, which is more than indexing a full region leaves.
+# Of the backlog, half a minute's worth. What is new since the last look is read whole, time
+# allowing, so that every look gains on the backlog however busy the trail is.
 MOST_PAGES = 60
 
 log = structlog.get_logger()
@@ -41,7 +42,7 @@ def look_up(janitor: Janitor, place: Place, stacks: Iterable[Stack], since: date
 def _read(janitor: Janitor, place: Place, trail: Trail, wanted: Span) -> Lookup:
     """From the newest record backwards, so that all is known after the time at which it stops."""
     call, now = janitor.cloud.reader(place.account).at(place.region), wanted.end
-    pages_left = MOST_PAGES
+    pages_left, backlog_ends = MOST_PAGES, new_since(trail, now)
     for span in unread(trail, wanted):
         reached, token = span.end, None
         while True:
@@ -53,9 +54,10 @@ def _read(janitor: Janitor, place: Place, trail: Trail, wanted: Span) -> Lookup:
                 events, token = _template_reads(call, span, token)
             except JanitorError as error:
                 return Lookup(trail, now, reached, error)
-            pages_left -= 1
             times = [event["EventTime"] for event in events if "EventTime" in event]
             reached = min([reached, *times]) if token else span.start
+            if reached < backlog_ends:
+                pages_left -= 1
             trail = having_read(with_events(trail, events, now), Span(reached, span.end), now)
             if not token:
                 break
