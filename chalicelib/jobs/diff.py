@@ -10,8 +10,8 @@ from ..deployments.editions import moved_out
 from ..deployments.platform import platform_kind
 from ..errors import AwsError, JanitorError
 from ..janitor import Janitor, utc_now
+from ..judge.findings.sight import unreadable
 from ..judge.inspection import Inspector
-from ..model.finding import Code
 from ..model.forecast import ResourceFate
 from ..model.manifest import Manifest
 from ..model.organization import Account, AccountScan, Gap
@@ -139,7 +139,6 @@ class _Sight:
         scan = AccountScan(Account(stack.account), utc_now(), {stack.region: neighbours})
         inspector = Inspector(janitor, scan, AccountIndex(account=stack.account), lambda _: False)
         inspection = inspector.inspect(stack, fresh=True)
-        for finding in inspection.findings:
-            if finding.code is Code.UNREADABLE:
-                return WouldOrphan(stack.key, stack.id, note=finding.message)
+        if inspection.failure:
+            return WouldOrphan(stack.key, stack.id, note=unreadable(inspection.failure).message)
         return WouldOrphan(stack.key, stack.id, inspection.forecast)

@@ -1,6 +1,6 @@
-"""Gathering everything that bears on one orphan."""
+"""Reading the facts about one orphan, and putting them through the checks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -9,17 +9,17 @@ from ..cases.order import stored_consumers
 from ..deployments.classify import Standing
 from ..errors import AwsError
 from ..janitor import Janitor
-from ..model.finding import Finding
+from ..model.case import Case
+from ..model.forecast import Part
 from ..model.stack import Place, Stack
 from ..parallel import Once
 from ..policy.rules import rule_for, terms_of
 from ..references.exports import exported_outputs
 from ..scan.survey import Survey
-from .findings.condition import deployment_condition, own_condition
-from .findings.provenance import provenance_findings
-from .findings.sight import gap_findings, unreadable
-from .findings.still_deployed import Lookup, still_deployed, unwanted_since
-from .inspection import Inspection, Inspector
+from .findings.checks import run_checks
+from .findings.facts import Activity, BlindSpots, Facts
+from .findings.still_deployed import Lookup, unwanted_since
+from .inspection import Inspector
 from .organization import Organization
 from .signs_of_life import switched_back_on, use_since
 from .trail.lookup import look_up
@@ -33,49 +33,64 @@ class Investigator:
         self._survey = survey
         self._organization = organization
         self._inspector = Inspector(janitor, survey.scan, survey.index, organization.is_leaving)
-        self._gap_findings = Once(self._weigh_gaps)
+        self._blind_spots = Once(self._find_blind_spots)
         # Every orphan of a region asks from the time of the oldest, and so they share one lookup.
         self._oldest_orphan = Once(self._find_oldest_orphan)
         self._lookup = Once(self._look_up)
 
     def examine(self, stack: Stack, standing: Standing, *, fresh: bool) -> Evidence:
         """The stack must just have been described by id. With fresh, nothing saved is relied on."""
-        rule = rule_for(self._organization.controls.policy, self._survey.account, stack, standing)
-        inspection = self._inspector.inspect(stack, fresh=fresh)
-        findings = (
-            *provenance_findings(stack, standing, rule),
-            *own_condition(stack),
-            *self._beyond_the_stack(stack, standing),
-            *inspection.findings,
-            *self._still_deployed(stack, standing),
-        )
+        organization = self._organization
+        case = organization.records(stack.account).cases.get(stack.id)
+        rule = rule_for(organization.controls.policy, self._survey.account, stack, standing)
         terms = terms_of(rule, stack)
+        inspection = self._inspector.inspect(stack, fresh=fresh)
+        declared = frozenset(place for d in standing.drops for place in d.ledger.declared_places)
+        # A consumer that cannot be seen may still be there, so its place matters just as much.
+        consumer_places = frozenset(key.place for key in stored_consumers(stack, standing))
         evidence = Evidence(
             stack=stack,
             standing=standing,
             terms=terms,
-            findings=findings,
+            findings=(),
             forecast=inspection.forecast,
             consumers=(*inspection.consumers, *self._stored_consumers(stack, standing)),
             parts=inspection.parts if terms.suspend else (),
             outputs=exported_outputs(inspection.tree.members if inspection.tree else ()),
         )
-        return replace(evidence, findings=(*findings, *self._signs_of_life(evidence, inspection)))
+        activity, failure = self._activity(case, evidence, inspection.parts)
+        facts = Facts(
+            stack=stack,
+            standing=standing,
+            rule=rule,
+            siblings=organization.sighting(declared).stacks,
+            blind_spots=self._blind_spots(declared | consumer_places),
+            unseen=organization.unseen,
+            tree=inspection.facts,
+            lookup=self._trail(stack, standing),
+            activity=activity,
+            failed_reads=tuple(filter(None, [inspection.failure, failure])),
+        )
+        return replace(evidence, findings=run_checks(facts))
 
-    def _signs_of_life(self, evidence: Evidence, inspection: Inspection) -> Iterator[Finding]:
-        case = self._organization.records(evidence.stack.account).cases.get(evidence.stack.id)
-        if case is None or (since := quarantined_since(case, evidence)) is None:
-            return
-        try:
-            yield from use_since(self._janitor, case, inspection.parts, since)
-            yield from switched_back_on(self._janitor, case)
-        except AwsError as error:
-            yield unreadable(error)
+    def _activity(
+        self, case: Case | None, evidence: Evidence, parts: Sequence[Part]
+    ) -> tuple[Activity, AwsError | None]:
+        """As much as could be read, and why no more could."""
+        activity = Activity()
+        if case and (since := quarantined_since(case, evidence)):
+            try:
+                activity = use_since(self._janitor, case, parts, since)
+                for change in switched_back_on(self._janitor, case):
+                    activity = replace(activity, undone=(*activity.undone, change))
+            except AwsError as error:
+                return activity, error
+        return activity, None
 
-    def _still_deployed(self, stack: Stack, standing: Standing) -> Iterator[Finding]:
-        if since := unwanted_since(standing):
-            earliest = min(since, self._oldest_orphan(stack.region) or since)
-            yield from still_deployed(stack, since, self._lookup((stack.place, earliest)))
+    def _trail(self, stack: Stack, standing: Standing) -> Lookup | None:
+        if (since := unwanted_since(standing)) is None:
+            return None
+        return self._lookup((stack.place, min(since, self._oldest_orphan(stack.region) or since)))
 
     def _find_oldest_orphan(self, region: str) -> datetime | None:
         records = self._organization.records(self._survey.account.id)
@@ -86,25 +101,14 @@ class Investigator:
         place, since = question
         return look_up(self._janitor, place, self._survey.scan.regions[place.region], since)
 
-    def _beyond_the_stack(self, stack: Stack, standing: Standing) -> Iterator[Finding]:
-        organization = self._organization
-        declared = frozenset(place for d in standing.drops for place in d.ledger.declared_places)
-        siblings = organization.sighting(declared)
-        for dropped in standing.drops:
-            yield from deployment_condition(dropped, siblings.stacks)
-        # A consumer that cannot be seen may still be there, so its place matters just as much.
-        consumer_places = frozenset(key.place for key in stored_consumers(stack, standing))
-        yield from self._gap_findings(declared | consumer_places)
-        yield from organization.unseen
-
-    def _weigh_gaps(self, places: frozenset[Place]) -> tuple[Finding, ...]:
+    def _find_blind_spots(self, places: frozenset[Place]) -> BlindSpots:
         account = self._survey.account.id
         gaps = [
             *(gap for gap in self._organization.recorded_gaps if gap.account != account),
             *self._survey.gaps,
             *self._organization.sighting(places).gaps,
         ]
-        return tuple(gap_findings(account, places, gaps))
+        return BlindSpots(account, places, gaps)
 
     def _stored_consumers(self, stack: Stack, standing: Standing) -> Iterator[str]:
         keys = stored_consumers(stack, standing)

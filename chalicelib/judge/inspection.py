@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from ..aws.stacks import describe_stack, list_resources, read_template
 from ..errors import JanitorError
 from ..janitor import Janitor
-from ..model.finding import Finding
 from ..model.forecast import Part, ResourceFate
 from ..model.organization import AccountScan
 from ..model.stack import STACK_ID, Stack
@@ -19,8 +18,7 @@ from ..resources.templates.resolve import Neighbours
 from ..resources.tree import NESTED_STACK, Tree, TreeMember
 from .dependents import DependentFinder
 from .findings.dependents import consumers
-from .findings.sight import unreadable
-from .findings.tree import tree_findings
+from .findings.facts import TreeFacts
 from .probing import Prober
 from .record_store import load_record, save_record
 
@@ -29,13 +27,24 @@ _NO_TEMPLATE = '{"Resources": {}}'
 
 @dataclass(frozen=True, kw_only=True)
 class Inspection:
-    findings: tuple[Finding, ...] = ()
-    forecast: tuple[ResourceFate, ...] = ()
-    # Ids of the leaving root stacks that use this tree, and so must be deleted first.
-    consumers: tuple[str, ...] = ()
-    # None when it could not be read.
+    """Either the facts or the failure. The tree may have been read before a failure."""
+
+    facts: TreeFacts | None = None
+    failure: JanitorError | None = None
     tree: Tree | None = None
-    parts: tuple[Part, ...] = ()
+
+    @property
+    def forecast(self) -> tuple[ResourceFate, ...]:
+        return self.facts.forecast.fates(self.facts.probed) if self.facts else ()
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return self.facts.forecast.parts if self.facts else ()
+
+    @property
+    def consumers(self) -> tuple[str, ...]:
+        """Ids of the leaving root stacks that use this tree, and so must be deleted first."""
+        return consumers(self.facts.dependents) if self.facts else ()
 
 
 class Inspector:
@@ -57,7 +66,7 @@ class Inspector:
         self._unresolved = [entry for entry in index.entries() if entry.unresolved]
 
     def inspect(self, stack: Stack, *, fresh: bool) -> Inspection:
-        """With `fresh`, nothing is taken from the saved record. A failed read is `unreadable`."""
+        """With `fresh`, nothing is taken from the saved record."""
         table, tree = self._janitor.table, None
         try:
             record = None if fresh else load_record(table, stack.id)
@@ -71,14 +80,15 @@ class Inspector:
             if fresh:  # It may be about to go, and with it all other trace of what its data needs.
                 save_keys_needed(table, stack, keys_of_kept_data(forecast))
         except JanitorError as error:
-            return Inspection(findings=(unreadable(error),), tree=tree)
-        return Inspection(
-            findings=tree_findings(forecast, probed, dependents, self._unresolved, left_by_others),
-            forecast=forecast.fates(probed),
-            consumers=consumers(dependents),
-            tree=tree,
-            parts=forecast.parts,
+            return Inspection(failure=error, tree=tree)
+        facts = TreeFacts(
+            forecast=forecast,
+            probed=probed,
+            dependents=dependents,
+            unresolved=self._unresolved,
+            left_by_others=left_by_others,
         )
+        return Inspection(facts=facts, tree=tree)
 
     def _read_tree(self, root: Stack, record: Tree | None, *, fresh: bool) -> Tree:
         saved = {member.stack.id: member for member in record.members} if record else {}

@@ -4,30 +4,30 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from ..aws.metrics import totals
+from ..cases.journal import Change
 from ..cases.journal_store import load_journal
 from ..janitor import Janitor
 from ..model.case import Case
-from ..model.finding import Finding
 from ..model.forecast import Part
 from ..resources.switch_calls import read_switch
 from .findings import active
-from .findings.switched_on import certainly_made, switched_on
+from .findings.facts import Activity
+from .findings.switched_on import certainly_made
 
 
-def use_since(
-    janitor: Janitor, case: Case, parts: Sequence[Part], since: datetime
-) -> Iterator[Finding]:
+def use_since(janitor: Janitor, case: Case, parts: Sequence[Part], since: datetime) -> Activity:
     reader, watched = janitor.cloud.reader(case.key.account), active.watched_parts(case, parts)
     # The end is exclusive, and the present minute counts.
     until = janitor.now() + timedelta(minutes=1)
     found = totals(reader, active.meters_of(watched), since, until)
-    yield from active.active_findings(watched, found)
+    while_off = {}
     if (silence := active.silent_from(case)) and silence < until:
         used = [meter for meter, total in found.items() if total > 0]
-        yield from active.use_while_off(totals(reader, used, silence, until))
+        while_off = totals(reader, used, silence, until)
+    return Activity(watched=watched, totals=found, totals_while_off=while_off)
 
 
-def switched_back_on(janitor: Janitor, case: Case) -> Iterator[Finding]:
+def switched_back_on(janitor: Janitor, case: Case) -> Iterator[Change]:
     if not case.switched_off:
         return
     journal = load_journal(janitor.table, case.stack_id)
@@ -35,4 +35,4 @@ def switched_back_on(janitor: Janitor, case: Case) -> Iterator[Finding]:
     for change in certainly_made(case, journal, janitor.now()) if journal else ():
         reading = read_switch(call, change.switch)
         if reading and reading.value != change.switch.kind.off:
-            yield switched_on(change)
+            yield change

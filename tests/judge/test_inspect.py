@@ -3,7 +3,7 @@
 import pytest
 
 from chalicelib.judge.record_store import load_record
-from tests.support.inspection import AWAY, EAST, HOME, WEST, Site
+from tests.support.inspection import AWAY, EAST, HOME, WEST, Site, findings_of
 from tests.support.resources import ordinary, resource, synthesized, template
 
 PLACE = f"{EAST}:{HOME}"
@@ -114,7 +114,7 @@ def test_a_leaving_user_goes_first_and_is_named_by_its_root(site):
     site.add("Far-Child", reading("Old", RoleArn=f"arn:aws:iam::{HOME}:role/r"), AWAY, parent=far)
     site.leaving = [far, site.add("Importer", template(), imports=("topic",))]
     inspection = site.inspect(orphan)
-    assert inspection.findings == ()
+    assert findings_of(inspection) == ()
     assert set(inspection.consumers) == {stack.id for stack in site.leaving}
 
 
@@ -278,7 +278,7 @@ def test_after_a_half_failed_deletion_what_is_left_is_judged_and_the_record_stay
     whole = site.inspect(orphan).tree
     orphan.status, orphan.undeletable, child.status = "DELETE_FAILED", ("Stuck",), "DELETE_COMPLETE"
     retry = site.inspect(orphan, fresh=True)
-    assert (retry.findings, [fate.path for fate in retry.forecast]) == ((), ["Stuck"])
+    assert (findings_of(retry), [fate.path for fate in retry.forecast]) == ((), ["Stuck"])
     assert load_record(site.table, orphan.id) == whole
 
 
@@ -287,7 +287,7 @@ def test_messages_stay_short_for_a_huge_tree_with_many_users(site):
     orphan = site.add("Old", template(**tables))
     for number in range(30):
         site.add(f"User{number}", using([f"t{n}" for n in range(20)], "TABLE"))
-    in_use, data_loss = site.inspect(orphan).findings
+    in_use, data_loss = findings_of(site.inspect(orphan))
     assert (len(in_use.subjects), len(data_loss.subjects)) == (600, 500)
     assert max(len(in_use.message), len(data_loss.message)) < 1000
 
@@ -296,7 +296,7 @@ def test_a_handlers_target_is_named_unless_a_parameter_gave_it(site):
     def message(name, bucket, **more):
         handler = resource("Custom::S3AutoDeleteObjects", ServiceToken=TOKEN, BucketName=bucket)
         inside = template(It=handler) | {"Parameters": {"P": {"Type": "String"}}}
-        (finding,) = site.inspect(site.add(name, inside, **more)).findings
+        (finding,) = findings_of(site.inspect(site.add(name, inside, **more)))
         return finding.message
 
     assert "every object from files" in message("Plain", "files")

@@ -13,6 +13,7 @@ from chalicelib.model.organization import Account, AccountScan
 from chalicelib.scan.indexing import load_index, update_index
 from chalicelib.table.memory import MemoryTable
 from orgsim.world import HUB_ACCOUNT
+from tests.support.inspection import findings_of
 from tests.support.resources import resource, template
 
 TABLE = {
@@ -46,7 +47,7 @@ def findings():
     scan = AccountScan(Account(HUB_ACCOUNT), janitor.now(), {region: stacks})
     index = update_index(janitor, load_index(janitor, HUB_ACCOUNT), scan)
     (old,) = (stack for stack in stacks if stack.name == "Old")
-    found = Inspector(janitor, scan, index, lambda _: False).inspect(old, fresh=True).findings
+    found = findings_of(Inspector(janitor, scan, index, lambda _: False).inspect(old, fresh=True))
     return {f"{f.code} {s.split()[-1]}" for f in found for s in f.subjects or [f.message]}
 
 

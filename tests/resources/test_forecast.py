@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from chalicelib.judge.findings.tree import tree_findings
 from chalicelib.model.forecast import Probed
 from chalicelib.model.stack import LiveResource
 from chalicelib.model.thing import Thing
@@ -13,6 +12,7 @@ from chalicelib.references.risks import risks_of
 from chalicelib.resources.forecast import forecast_of
 from chalicelib.resources.templates.resolve import Neighbours
 from chalicelib.resources.tree import Tree, TreeMember
+from tests.support.inspection import tree_findings
 from tests.support.resources import resource, template
 from tests.support.values import ACCOUNT, REGION, stack
 

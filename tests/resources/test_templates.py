@@ -9,7 +9,6 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chalicelib.judge.findings.tree import tree_findings
 from chalicelib.model.forecast import Probed
 from chalicelib.model.stack import LiveResource, Stack
 from chalicelib.references.entry import entry_of
@@ -19,6 +18,7 @@ from chalicelib.resources.forecast import forecast_of
 from chalicelib.resources.templates.parse import MAX_CHARACTERS, TemplateError, parse_template
 from chalicelib.resources.templates.resolve import UNKNOWN, Neighbours, Resolver
 from chalicelib.resources.tree import Tree, TreeMember
+from tests.support.inspection import tree_findings
 from tests.support.resources import ordinary
 
 

@@ -3,6 +3,9 @@
 from chalicelib.aws.cloud import Cloud
 from chalicelib.aws.stacks import describe_stack, list_stacks
 from chalicelib.janitor import Janitor
+from chalicelib.judge.findings.checks import CHECKS, InTree
+from chalicelib.judge.findings.facts import TreeFacts
+from chalicelib.judge.findings.sight import unreadable
 from chalicelib.judge.inspection import Inspector
 from chalicelib.model import organization
 from chalicelib.scan.indexing import load_index, update_index
@@ -12,6 +15,23 @@ from tests.support.resources import Services, give_physical_ids
 
 HOME, AWAY = "111111111111", "222222222222"
 EAST, WEST = "us-east-1", "eu-west-1"
+
+
+def tree_findings(forecast, probed, dependents, unresolved, left_by_others):
+    facts = TreeFacts(
+        forecast=forecast,
+        probed=probed,
+        dependents=dependents,
+        unresolved=unresolved,
+        left_by_others=left_by_others,
+    )
+    return tuple(f for each in CHECKS if isinstance(each, InTree) for f in each.check(facts))
+
+
+def findings_of(inspection):
+    if inspection.failure:
+        return (unreadable(inspection.failure),)
+    return tree_findings(**vars(inspection.facts))
 
 
 class CountingTable(MemoryTable):
@@ -57,6 +77,6 @@ class Site:
     def findings(self, stack, inspector=None):
         """The subjects of each code."""
         found = {}
-        for finding in self.inspect(stack, inspector).findings:
+        for finding in findings_of(self.inspect(stack, inspector)):
             found.setdefault(str(finding.code), set()).update(finding.subjects)
         return found

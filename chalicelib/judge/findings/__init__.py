@@ -1,1 +1,1 @@
-"""One small check per finding code."""
+"""Pure checks, which turn the facts about an orphan into findings. `checks.py` lists them."""

@@ -44,7 +44,10 @@ def unwanted_since(standing: Standing) -> datetime | None:
     return standing.picked.at if standing.picked else None
 
 
-def still_deployed(stack: Stack, since: datetime, lookup: Lookup) -> Iterator[Finding]:
+def still_deployed(stack: Stack, standing: Standing, lookup: Lookup | None) -> Iterator[Finding]:
+    since = unwanted_since(standing)
+    if since is None or lookup is None:
+        return
     trail = lookup.trail
     visits = [trail.visits[name] for name in names_of(stack) if name in trail.visits]
     if visits and (last := max(visits)).at > since:
