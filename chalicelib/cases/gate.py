@@ -19,6 +19,8 @@ FRESH_READS = "a fresh read of every account, in case one has begun to use it"
 
 _AT_ONCE = timedelta(0)
 _AFTER_A_SETBACK = timedelta(hours=1)
+# Each try may cost a read of the whole organization, so they grow rarer.
+_BETWEEN_TRIES = tuple(timedelta(hours=hours) for hours in (1, 1, 2, 4, 8, 16, 24))
 # These blocks tend to pass by themselves, so a case that only they hold is looked at again soon.
 PASSING = {Code.BUSY: timedelta(minutes=10), Code.UNREADABLE: timedelta(hours=1)}
 
@@ -78,7 +80,8 @@ def settle(case: Case, brakes: Brakes, run_id: str, now: datetime) -> Case:
 
 
 def _another_try(what: str, case: Case) -> Wait:
-    return Wait(f"{what}: {case.setback}", within=_AFTER_A_SETBACK, is_for_a_try=True)
+    within = _BETWEEN_TRIES[min(case.setbacks, len(_BETWEEN_TRIES) - 1)]
+    return Wait(f"{what}: {case.setback}", within=within, is_for_a_try=True)
 
 
 def _is_judged(case: Case) -> bool:

@@ -99,6 +99,7 @@ def restart(case: Case) -> Case:
         counted_on=None,
         half_deleted=False,
         setback=None,
+        setbacks=0,
         suspended_at=None,
         suspension_counted_on=None,
         left_running=(),
@@ -178,4 +179,9 @@ def vanish(case: Case, stack: Stack | None, now: datetime) -> Case:
 
 def set_back(case: Case, why: str, run_id: str) -> Case:
     """The try came to nothing and harmed nothing. A later run may try again."""
+    return put_off(replace(case, setbacks=case.setbacks + 1), why, run_id)
+
+
+def put_off(case: Case, why: str, run_id: str) -> Case:
+    """A setback that costs next to nothing to meet again, and so lengthens no wait."""
     return replace(case, setback=why, barred_run=run_id, due_at=None)

@@ -8,13 +8,14 @@ import structlog
 
 from ..errors import AwsError
 from ..janitor import Janitor
-from ..jobs.advance import advance_account, current_account
+from ..jobs.advance import advance_account
 from ..jobs.agenda import has_casework, has_unfinished_scan
 from ..jobs.early_sweep import begin_early_sweep, conclude_sweep, read_early
 from ..jobs.sweep import sweep_account
 from ..model.organization import Account
 from ..notices.slack.turn import run_slack
 from ..policy.store import load_controls
+from ..scan.listing import current_account
 from .invocation import begin_invocation
 from .metrics import Metric, emit
 from .queues import Job, Task, enqueue, jobs_of_sweep, retry_case_job_soon
@@ -82,11 +83,8 @@ def _do_casework(janitor: Janitor, job: Job) -> None:
 
 def _account_of(janitor: Janitor, job: Job) -> Account | None:
     policy = load_controls(janitor.table).policy
-    if job.listed:
-        # The policy may have begun to use units while the job was in the queue.
-        return janitor.cloud.with_ous(job.listed) if policy.uses_ous else job.listed
     try:
-        return current_account(janitor, job.account_id, policy)
+        return current_account(janitor.cloud, job.account_id, policy, job.listed)
     except AwsError as error:
         if error.code != "AccountNotFoundException":
             raise

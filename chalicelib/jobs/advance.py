@@ -18,11 +18,10 @@ from ..judge.findings.sight import unreadable
 from ..judge.judgement import Judged, judge_account
 from ..judge.organization import Organization
 from ..model.case import Case, State
-from ..model.organization import Account
 from ..parallel import in_parallel, stop_if_interrupted
 from ..policy.controls import Pauses
-from ..policy.schema import Policy
 from ..policy.store import Controls, load_controls
+from ..scan.listing import current_account
 from ..scan.other_accounts import OtherAccounts
 from ..scan.survey import Survey, survey_account
 from ..steps.commit import OutdatedError, try_again_later
@@ -122,12 +121,6 @@ def needs_recheck(janitor: Janitor, case: Case, pauses: Pauses) -> bool:
     return case.postponed or (case.barred_run != janitor.run_id and not pauses.holding(case.app_id))
 
 
-def current_account(janitor: Janitor, account_id: str, policy: Policy) -> Account:
-    """Read afresh, because it may have moved to a unit that the policy treats differently."""
-    account = janitor.cloud.account(account_id)
-    return janitor.cloud.with_ous(account) if policy.uses_ous else account
-
-
 def _follow_deletions(janitor: Janitor, account_id: str) -> None:
     def follow(case: Case) -> Case:
         return case if janitor.out_of_time else follow_deletion(janitor, case)
@@ -152,16 +145,22 @@ def _follow_deletions(janitor: Janitor, account_id: str) -> None:
 def _read_organization(
     janitor: Janitor, account_id: str, stack_ids: list[str], *, to_act: bool = True
 ) -> tuple[Survey, Organization] | None:
-    """None when the account cannot be read, which holds the cases."""
+    """None when it, or an account that was published to, cannot be read. That holds the cases."""
     controls, known = load_controls(janitor.table), OtherAccounts(janitor)
-    try:
-        account = current_account(janitor, account_id, controls.policy)
-        if to_act:
-            read_what_was_published_to(janitor, known, controls.policy, but=account_id)
-    except AwsError as error:
-        cause = unreadable(error)
+
+    def hold_all(cause: object) -> None:
         for stack_id in stack_ids:
-            amend(janitor, stack_id, lambda case: hold(case, cause, janitor.now()))
+            amend(janitor, stack_id, lambda case: hold(case, unreadable(cause), janitor.now()))
+
+    try:
+        account = current_account(janitor.cloud, account_id, controls.policy)
+        if to_act and (
+            gaps := read_what_was_published_to(janitor, known, controls.policy, but=account_id)
+        ):
+            hold_all(f"{gaps[0].where} ({gaps[0].reason})")
+            return None
+    except AwsError as error:
+        hold_all(error)
         return None
     survey = survey_account(janitor, account, controls.policy)
     # Before any reference is looked at: a read that is recorded later may have added one.

@@ -17,11 +17,11 @@ from ..deployments.store import accounts_published_to, forget_publishes, unread_
 from ..errors import AwsError, ConflictError
 from ..janitor import Janitor
 from ..model.case import Case
-from ..model.organization import Account, EarlySweep, Reads, Roster
+from ..model.organization import Account, EarlySweep, Gap, Reads, Roster
 from ..policy.schema import Policy
 from ..policy.store import load_controls
 from ..scan.freshness import is_fresh, is_sweeping, last_read, oldest_read, wanted_accounts
-from ..scan.listing import for_each_account
+from ..scan.listing import current_account, for_each_account
 from ..scan.other_accounts import OtherAccounts
 from ..scan.store import (
     coverage_of,
@@ -79,6 +79,9 @@ def claim_early_sweep(janitor: Janitor) -> bool:
         known.roster, known.coverage, policy, last.asked_at, now
     ):
         return False
+    # Until a resumed scan has finished that index, no sweep could make the reads fresh.
+    if any(coverage.resume_at for coverage in known.coverage.values()):
+        return False
     try:
         save_early_sweep(janitor.table, EarlySweep(asked_at=now, etag=last.etag))
     except ConflictError:
@@ -109,42 +112,44 @@ def conclude_sweep(janitor: Janitor) -> list[str]:
     return waiting if is_fresh(oldest, janitor.now()) else []
 
 
-def sweep_early(janitor: Janitor) -> None:
-    """In this process, and only if the reads are indeed stale."""
+def sweep_early(janitor: Janitor) -> bool:
+    """In this process, and only if the reads are indeed stale. Returns whether they are fresh."""
     policy = load_controls(janitor.table).policy
     if is_fresh(note_reads(janitor, OtherAccounts(janitor), policy), janitor.now()):
-        return
+        return True
 
     def read(account: Account) -> None:
         if not janitor.out_of_time:
             survey_account(janitor, account, policy)
 
     for_each_account(read, begin_early_sweep(janitor))
-    note_reads(janitor, OtherAccounts(janitor), policy)
+    return is_fresh(note_reads(janitor, OtherAccounts(janitor), policy), janitor.now())
 
 
 def read_what_was_published_to(
     janitor: Janitor, known: OtherAccounts, policy: Policy, but: str | None = None
-) -> None:
-    """Once, and not until none is left, or a busy app would hold up everyone's deletions."""
+) -> list[Gap]:
+    """Once, and not until none is left, or a busy app would hold up everyone's deletions.
 
-    def read(account: Account) -> None:
+    Returns the gaps of the accounts whose references are still not all in the table.
+    """
+
+    def read(named: Account) -> tuple[Gap, ...]:
         # Another job may have read it meanwhile. With no time left, nothing is judged either.
-        publishes = unread_publishes(janitor.table, account.id)
+        publishes = unread_publishes(janitor.table, named.id)
         if not publishes or janitor.out_of_time:
-            return
-        try:
-            if account.id not in members:  # It may have joined since.
-                account = janitor.cloud.account(account.id)
-            if policy.uses_ous:
-                account = janitor.cloud.with_ous(account)
+            return ()
+        try:  # One that is no member may have joined since.
+            account = current_account(janitor.cloud, named.id, policy, members.get(named.id))
         except AwsError as error:
             if error.code not in ("AccountNotFoundException", "ChildNotFoundException"):
                 raise
             forget_publishes(janitor.table, publishes)  # A manifest may name any account.
-        else:
-            survey_account(janitor, account, policy)
+            return ()
+        survey = survey_account(janitor, account, policy)
+        return () if survey.index.complete or janitor.out_of_time else survey.gaps
 
-    if ids := sorted(accounts_published_to(janitor.table) - {but}):
-        members = known.accounts
-        for_each_account(read, [members.get(i) or Account(i) for i in ids])
+    if not (ids := sorted(accounts_published_to(janitor.table) - {but})):
+        return []
+    members = known.accounts
+    return [gap for gaps in for_each_account(read, map(Account, ids)) for gap in gaps]

@@ -27,7 +27,7 @@ def advance_until_settled(
 ) -> None:
     """Advance what is due, and go on for as long as deletions are running and wait allows."""
     stop, pause = janitor.now() + wait, _FIRST_POLL_SECONDS
-    was_deleting = True
+    was_deleting = can_read = True
     unwatched = {key_of(journal.stack_id).account for journal in load_journals(janitor.table)}
 
     def advance(account: Account) -> None:
@@ -38,8 +38,8 @@ def advance_until_settled(
         cases, controls = open_cases(janitor.table), load_controls(janitor.table)
         deleting = {case.key.account for case in cases if case.state is State.DELETING}
         due = {case.key.account for case in cases if needs_recheck(janitor, case, controls.pauses)}
-        if accounts_awaiting_reads(janitor, cases):
-            sweep_early(janitor)
+        if can_read and accounts_awaiting_reads(janitor, cases):
+            can_read = sweep_early(janitor)  # What one left stale, the next would too.
         # Once nothing is running, only the end of a deletion can have made more work.
         elif not deleting and not ((due or unwatched) and was_deleting):
             return

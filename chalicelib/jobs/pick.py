@@ -18,10 +18,9 @@ from ..model.text import listed
 from ..parallel import in_parallel
 from ..policy.schema import Policy
 from ..policy.store import load_controls
-from ..scan.listing import for_each_account
+from ..scan.listing import current_account, for_each_account
 from ..scan.survey import survey_account
 from ..table.retry import retrying
-from .advance import current_account
 from .views import find_cases
 
 _AT_ONCE = 8
@@ -71,7 +70,7 @@ def pick_stacks(janitor: Janitor, stack_ids: Iterable[str], by: str) -> tuple[Ca
 
 def _member(janitor: Janitor, account_id: str, policy: Policy) -> Account:
     try:
-        return current_account(janitor, account_id, policy)
+        return current_account(janitor.cloud, account_id, policy)
     except AwsError as error:
         if error.code != "AccountNotFoundException":
             raise

@@ -140,6 +140,8 @@ class Case(Stored):
     # The run that opened or restarted the case, or whose try came to nothing. It may not delete.
     barred_run: str | None = None
     setback: str | None = None
+    # How many tries at the present step have come to nothing. Each doubles the wait for the next.
+    setbacks: int = 0
 
     # What people decided.
     approvals: tuple[Approval, ...] = ()

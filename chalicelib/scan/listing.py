@@ -13,6 +13,7 @@ from ..janitor import utc_now
 from ..model.organization import Account, AccountScan, Gap, GapKind
 from ..model.stack import Place, Stack
 from ..parallel import in_parallel
+from ..policy.schema import Policy
 
 R = TypeVar("R")
 # Told how many accounts are done, and how many there are.
@@ -38,6 +39,14 @@ def scan_organization(
         (s for found, _ in results for s in found), key=lambda s: (s.app_id or "", s.key)
     )
     return stacks, [gap for _, gaps in results for gap in gaps]
+
+
+def current_account(
+    cloud: Cloud, account_id: str, policy: Policy, listed: Account | None = None
+) -> Account:
+    """Its units are read afresh: it may have moved to one that the policy treats differently."""
+    account = listed or cloud.account(account_id)
+    return cloud.with_ous(account) if policy.uses_ous else account
 
 
 def for_each_account(

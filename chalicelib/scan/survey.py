@@ -68,7 +68,9 @@ def survey_account(janitor: Janitor, account: Account, policy: Policy) -> Survey
     )
     save_coverage(janitor.table, coverage)
     if survey.index.complete:
-        forget_publishes(janitor.table, publishes)
+        # A failed read may have missed what was published. One mark is enough to bring another.
+        failed = any(gap.kind is GapKind.FAILED for gap in survey.gaps)
+        forget_publishes(janitor.table, publishes[1:] if failed else publishes)
     return survey
 
 

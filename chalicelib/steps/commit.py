@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from ..aws.stacks import describe_stack
 from ..cases.brake_store import load_brakes, spend
 from ..cases.gate import settle
-from ..cases.lifecycle import set_back
+from ..cases.lifecycle import put_off, set_back
 from ..cases.saving import amend, log_events
 from ..cases.store import load_case, save_case
 from ..deployments.ledger import Ledger
@@ -40,8 +40,10 @@ def confirm_unchanged(janitor: Janitor, judged: Judged) -> None:
 
 
 def try_again_later(janitor: Janitor, case: Case, error: AwsError, role: str) -> None:
-    why = f"cannot assume {role}: {error}" if error.action == "sts:AssumeRole" else str(error)
-    amend(janitor, case.stack_id, lambda latest: set_back(latest, why, janitor.run_id))
+    # A missing role shows before any account is read, so looking for it every hour is cheap.
+    no_role = error.action == "sts:AssumeRole"
+    why, note = (f"cannot assume {role}: {error}", put_off) if no_role else (str(error), set_back)
+    amend(janitor, case.stack_id, lambda latest: note(latest, why, janitor.run_id))
 
 
 def commit_step(

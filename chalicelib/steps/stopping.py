@@ -1,6 +1,6 @@
 """After Ctrl-C, no request that deletes or switches off leaves this process."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ..aws.sending import before_each_send
@@ -15,7 +15,7 @@ class Stopped(KeyboardInterrupt):
 
 
 @contextmanager
-def unless_interrupted() -> Iterator[None]:
+def unless_interrupted(on_send: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Raises Stopped in place of any request inside the block that Ctrl-C has overtaken."""
     tried = False
 
@@ -24,6 +24,7 @@ def unless_interrupted() -> Iterator[None]:
         if interrupted():
             raise Stopped(in_doubt=tried)
         tried = True
+        on_send()
 
     if interrupted():
         raise Stopped(in_doubt=False)

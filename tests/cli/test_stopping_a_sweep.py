@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -52,6 +53,25 @@ def test_a_process_that_is_signalled_at_its_first_deletion_names_it_and_sends_no
     due.world.on("cloudformation:DeleteStack", delete_stack)
     assert cli("sweep").status == 0
     assert due.deleted == NAMES
+
+
+def test_a_second_signal_does_not_wait_for_the_answer_and_still_names_the_deletion(due):
+    spoke = threading.Event()
+
+    def signal_until_it_speaks(call):
+        for _ in range(60):
+            process.send_signal(signal.SIGINT)
+            if spoke.wait(1):
+                break
+        return delete_stack(call)
+
+    due.world.on("cloudformation:DeleteStack", signal_until_it_speaks)
+    command = [sys.executable, "-c", PROGRAM, "sweep"]
+    with subprocess.Popen(command, cwd=PROJECT, stderr=subprocess.PIPE, text=True) as process:
+        first = next(line for line in process.stderr if "deletion" in line)
+        spoke.set()
+        process.communicate(timeout=120)
+    assert "Old1" in first
 
 
 def test_a_request_that_is_still_waiting_for_its_turn_is_held_back(due, cli, monkeypatch):

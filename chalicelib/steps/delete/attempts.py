@@ -91,7 +91,10 @@ def follow(
     if not attempt.sent:
         if age < _ABANDONED_AFTER:
             return case
-        return _withdraw(case, "the request may not have been sent", now)
+        why = "the request may not have been sent"
+        # Once may be a crash. After that it is tried ever more rarely.
+        lapsed = set_back(case, why, run_id) if case.setbacks else replace(case, setbacks=1)
+        return _withdraw(lapsed, why, now)
     if stack.status == "DELETE_FAILED":
         reasons = listed((f"{r.path} ({r.type}): {r.reason}" for r in stuck), most=3)
         case = replace(case, half_deleted=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
+from functools import cache
 
 import structlog
 
@@ -115,13 +116,13 @@ def _send(janitor: Janitor, deleter: Deleter, case: Case, *, retain: bool) -> No
     attempt = attempts.attempt_of(case)
     if janitor.now() - attempt.started_at > attempts.SEND_WITHIN:
         return
+    # Told as the request leaves, because a second Ctrl-C does not wait for the answer.
+    tell = cache(lambda: janitor.on_deletion(case.stack_id))
     try:
-        with unless_interrupted():
+        with unless_interrupted(on_send=tell):
             deleter.delete(attempt.token, case.retain if retain else ())
     except Stopped as stop:
-        if stop.in_doubt:
-            janitor.on_deletion(case.stack_id)
-        else:
+        if not stop.in_doubt:
             _amend_attempt(janitor, case, lambda c: attempts.take_back(c, janitor.now()))
         raise
     except AwsError as error:
@@ -130,9 +131,9 @@ def _send(janitor: Janitor, deleter: Deleter, case: Case, *, retain: bool) -> No
             refusal = str(error)
             _amend_attempt(janitor, case, lambda c: attempts.refuse(c, refusal, janitor.now()))
         else:
-            janitor.on_deletion(case.stack_id)
+            tell()
     else:
-        janitor.on_deletion(case.stack_id)
+        tell()
         _amend_attempt(janitor, case, attempts.mark_sent)
 
 

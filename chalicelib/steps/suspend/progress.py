@@ -63,7 +63,9 @@ def interrupt(case: Case, journal: Journal) -> Case:
 def finish(case: Case, changes: Iterable[Change], left: Iterable[str], now: datetime) -> Case:
     changes, left = tuple(changes), tuple(left)
     off = tuple(change.switch.label for change in changes)
-    done = replace(case, switched_off=off, left_running=left, suspended_at=now, setback=None)
+    done = replace(
+        case, switched_off=off, left_running=left, suspended_at=now, setback=None, setbacks=0
+    )
     were = _named(f"{change.switch.label}, which was {change.before}" for change in changes)
     detail = f"switched off {were}" + (f"; left running {_named(left)}" if left else "")
     return done.noting(now, "suspended", detail)

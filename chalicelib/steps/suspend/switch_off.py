@@ -1,4 +1,4 @@
-"""Switching off a stack that a fresh re-check has cleared. restore.py undoes it."""
+"""Switching off a stack that a fresh re-check has cleared. switch_on.py undoes it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -123,10 +123,8 @@ class _Suspender:
             except Stopped:
                 return None
             except AwsError as error:
-                if not _is_refusal(error):
-                    self._setback = f"{switch.label}: {error}"
-                    return None
-                obstacle = str(error)
+                self._setback = f"{switch.label}: {error}"
+                return None
             if obstacle:
                 left.append(f"{switch.label}: {obstacle}")
             if obstacle in (None, _NOT_FOUND):
@@ -135,7 +133,12 @@ class _Suspender:
 
     def _switch_off(self, switch: Switch) -> str | None:
         """Returns why it is left running, if it is."""
-        reading = read_switch(self._read, switch)
+        try:
+            reading = read_switch(self._read, switch)
+        except AwsError as error:
+            if _is_refusal(error):
+                return str(error)
+            raise
         if reading is None:
             # Many services have no auto scaling. Anything else, CloudFormation believes is there.
             return None if switch.kind is SwitchKind.SCALING else _NOT_FOUND
@@ -150,12 +153,20 @@ class _Suspender:
         try:
             with unless_interrupted():
                 self._switcher.set(change, switch.kind.off, reading)
-        except (AwsError, Stopped) as error:
-            if not error.in_doubt if isinstance(error, Stopped) else _is_refusal(error):
-                self._in_flight = None
-                self._write(before)
+        except Stopped as stop:
+            if not stop.in_doubt:
+                self._unwrite(before)
             raise
+        except AwsError as error:
+            if not _is_refusal(error):
+                raise
+            self._unwrite(before)
+            return str(error)
         return None
+
+    def _unwrite(self, before: tuple[Change, ...]) -> None:
+        self._in_flight = None
+        self._write(before)
 
     def _write(self, changes: tuple[Change, ...]) -> None:
         held = replace(self._journal, changes=changes, held_until=self._janitor.now() + HOLD_FOR)
@@ -198,4 +209,5 @@ class _Suspender:
 
 
 def _is_refusal(error: AwsError) -> bool:
+    """Only for an error of a switch's own call: the table uses the same codes."""
     return error.code in _REFUSALS and not error.action.startswith("sts:")
