@@ -28,6 +28,15 @@ pytest.register_assert_rewrite("tests.support.org")
 _SHELL = dict(os.environ)
 
 
+def pytest_generate_tests(metafunc):
+    # A test that drives `service` itself has chosen its way.
+    has_chosen = "service" in metafunc.fixturenames
+    if "each_way" in metafunc.fixturenames and not has_chosen:
+        only = metafunc.definition.get_closest_marker("one_way")
+        ways = [only.args[0]] if only else ["command", "lambda"]
+        metafunc.parametrize("each_way", ways, indirect=True)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _sealed_session():
     """Until a fixture supplies an emulator, AWS is a port of our own that refuses every call."""
@@ -80,6 +89,18 @@ def org(gateway):
     from tests.support.org import Org  # noqa: PLC0415 - the jobs are slow to import
 
     return Org(gateway)
+
+
+@pytest.fixture
+def each_way(request, _sealed_test, monkeypatch):
+    """Runs the test twice: every Org sweeps and ticks as the command does, then as Lambda does."""
+    from tests.support.org import Org  # noqa: PLC0415
+    from tests.support.service import StoryInLambda  # noqa: PLC0415
+
+    way = getattr(request, "param", "command")
+    if way == "lambda":
+        monkeypatch.setattr(Org, "make_lambda", lambda org: StoryInLambda(org, monkeypatch))
+    return way
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,8 @@ from tests.steps.suspend.scene import Scene
 from tests.support.interrupting import heeding_ctrl_c, press_ctrl_c
 from tests.support.org import Org
 
+pytestmark = pytest.mark.one_way("command")
+
 
 def stopped_sweep(org):
     """Returns the ids of the stacks that it says it began to delete."""

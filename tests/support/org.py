@@ -5,6 +5,7 @@ A stack is written "Api", "Api@eu-west-1" or "dev/Api", and several are separate
 
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import cached_property
 
 import yaml
 
@@ -47,6 +48,9 @@ def policy_text(*rules, **sections):
 
 
 class Org:
+    # While the `each_way` fixture sets this, sweeps and ticks go through the Lambda handlers.
+    make_lambda = None
+
     def __init__(self, gateway=None, table=None):
         """The gateway's world must run on a Clock. Each step of a story takes a second of it."""
         self.gateway = gateway or DirectGateway(World(now=Clock()))
@@ -132,12 +136,18 @@ class Org:
         """Under the loosest policy, the first sweep opens a case and the second deletes."""
         for _ in range(times):
             self.wait(seconds=1)
-            sweep(self.janitor(), wait, sleep=self._sleep)
+            if self.make_lambda:
+                self._lambda.sweep(wait)
+            else:
+                sweep(self.janitor(), wait, sleep=self._sleep)
 
     def tick(self):
         """Advance the cases that are due, once, after an early sweep if they wait for one."""
         self.wait(seconds=1)
-        advance_until_settled(self.janitor(), timedelta(0), self._sleep)
+        if self.make_lambda:
+            self._lambda.tick()
+        else:
+            advance_until_settled(self.janitor(), timedelta(0), self._sleep)
 
     # What operators do.
 
@@ -210,6 +220,10 @@ class Org:
             return stack
         key = self.key(stack)
         return [s for s in self.world.stacks[key.place] if s.name == key.name][-1]
+
+    @cached_property
+    def _lambda(self):
+        return self.make_lambda()
 
     def _neighbour(self, stack, app):
         name, at, region = stack.partition("@")

@@ -7,18 +7,27 @@ import json
 import os
 from collections import deque
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import replace
+from dataclasses import asdict, replace
+from datetime import timedelta
+from functools import cache, partial
 from io import StringIO
 from types import SimpleNamespace
 
 from app import app
 from chalicelib.api.client import RemoteHub
+from chalicelib.aws.cloud import Cloud
+from chalicelib.cases.store import open_cases
 from chalicelib.handlers import invocation
+from chalicelib.handlers.queues import Job, Task
+from chalicelib.janitor import new_id
+from chalicelib.jobs.early_sweep import accounts_awaiting_reads
+from chalicelib.model.case import State
+from chalicelib.notices.slack.click_store import waiting_clicks
 from chalicelib.table.rows import Check, Count, Delete, Put
 from installer.names import Function
 from installer.permissions import statements_of
 from tests.support import iam
-from tests.support.org import CI
+from tests.support.org import CI, PROD
 
 _WRITES = {Put: "PutItem", Delete: "DeleteItem", Check: "ConditionCheckItem", Count: "UpdateItem"}
 _TABLE = "table/cdk-janitor"
@@ -54,19 +63,13 @@ class Service:
         self.queues = {name: deque() for name in _QUEUES}
         self.metrics = {}
         self.seconds_allowed = 900
-        self.slack = None
         self.largest_reply = 0
-        self._function = None
+        self._monkeypatch = monkeypatch
         self._accepted = {}
+        self._tables = {}
         os.environ.update(CDK_JANITOR_SCAN_QUEUE="ScanQueue", CDK_JANITOR_CASE_QUEUE="CaseQueue")
         org.gateway.on("sqs:SendMessage", self._accept)
-        org.gateway.before.append(self._police_call)
-        table = _PolicedTable(org.table, self._require)
-        monkeypatch.setattr(
-            invocation,
-            "_connected",
-            lambda _: replace(org.janitor(), table=table, messengers=(self.slack,)),
-        )
+        org.gateway.on("sqs:ChangeMessageVisibility", lambda _: {})
 
     def hub(self, caller=CI):
         """The CLI's client, calling as that role."""
@@ -90,14 +93,17 @@ class Service:
 
     def sweep(self):
         self.org.wait(seconds=1)
-        self.start(Function.SWEEP)
-        self.drain()
+        self.run(Function.SWEEP)
 
     def tick(self, times=1):
         for _ in range(times):
             self.org.wait(minutes=5)
-            self.start(Function.TICK)
-            self.drain()
+            self.run(Function.TICK)
+
+    def run(self, function):
+        """Run a scheduled function, and all that it queues."""
+        self.start(function)
+        self.drain()
 
     def drain(self):
         for queue, worker in _QUEUES.items():
@@ -114,15 +120,12 @@ class Service:
 
     @contextmanager
     def _running(self, function):
-        self._function = function
-        try:
-            with redirect_stdout(StringIO()) as printed:
-                yield SimpleNamespace(
-                    invoked_function_arn=function.full_name,
-                    get_remaining_time_in_millis=lambda: self.seconds_allowed * 1000,
-                )
-        finally:
-            self._function = None
+        self._monkeypatch.setattr(invocation, "_connected", lambda _: self._janitor_of(function))
+        with redirect_stdout(StringIO()) as printed:
+            yield SimpleNamespace(
+                invoked_function_arn=function.full_name,
+                get_remaining_time_in_millis=lambda: self.seconds_allowed * 1000,
+            )
         for line in map(json.loads, printed.getvalue().splitlines()):
             (directive,) = line["_aws"]["CloudWatchMetrics"]
             self.metrics |= {m["Name"]: line[m["Name"]] for m in directive["Metrics"]}
@@ -135,17 +138,89 @@ class Service:
             self.queues[queue].append(call.params["MessageBody"])
         return {}
 
-    def _police_call(self, call):
-        if call.role is None:
-            resource = call.params.get("QueueUrl") or call.params.get("RoleArn", "*")
-            for action in iam.INSTEAD.get(call.action, [call.action]):
-                self._require(action, resource.rpartition(":")[2])
+    def _janitor_of(self, function):
+        """Only its own calls are policed, and not those of a rival that a story runs meanwhile."""
+        require = partial(_require, function)
+        # One for each function: a warm Lambda shares reads among the jobs that have its table.
+        table = self._tables.setdefault(
+            (function, id(self.org.table)), _PolicedTable(self.org.table, require)
+        )
+        cloud = Cloud(_PolicedGateway(self.org.gateway, require))
+        return replace(self.org.janitor(), table=table, cloud=cloud)
 
-    def _require(self, action, resource, partition=None):
-        if self._function:
-            statements = list(iam.chosen(statements_of(self._function), {"Deletes", "HasSlack"}))
-            if not iam.permits(statements, action, resource, partition):
-                raise NotPermitted(f"{self._function}: {action} on {resource} {partition or ''}")
+
+class StoryInLambda:
+    """Org.sweep and Org.tick by the handlers, which take several ticks for one run of the command.
+
+    Those ticks come sooner than every five minutes, so that a story's clock reads alike both ways.
+    """
+
+    def __init__(self, org, monkeypatch):
+        self._org = org
+        self._service = Service(org, monkeypatch)
+
+    def sweep(self, wait):
+        service = self._service
+        if waiting_clicks(self._org.table):  # The route that stores a click queues this job.
+            self._work_on_slack()
+        service.start(Function.SWEEP)
+        # SQS keeps no order between accounts. One that is judged before another has been read may
+        # be held for want of that read, which test_scan_order.py is about. So prod goes last.
+        scans = service.queues["ScanQueue"]
+        jobs = sorted(scans, key=lambda job: Job.parse(job).account_id == PROD)
+        scans.clear()
+        for job in jobs:
+            service.work(Function.SCAN, job)
+        self._work_on_slack()
+        service.drain()
+        self._follow_deletions(wait)
+
+    def tick(self):
+        self._service.run(Function.TICK)
+        # After a setback, one tick finds that it could act, and the next starts the early sweep.
+        if accounts_awaiting_reads(self._org.janitor()):
+            self._service.run(Function.TICK)
+
+    def _work_on_slack(self):
+        """As every tick does. The rest of that tick is for the story to ask for."""
+        self._service.work(Function.CASE, json.dumps(asdict(Job(Task.SLACK, new_id()))))
+
+    def _follow_deletions(self, wait):
+        """And tick once more, for the stacks in other accounts that waited for the last one."""
+        org, pause = self._org, timedelta(seconds=5)
+        stop, was_deleting = org.clock() + wait, False
+        while org.clock() < stop:
+            is_deleting = any(case.state is State.DELETING for case in open_cases(org.table))
+            if not is_deleting and not was_deleting:
+                return
+            org.wait(min(pause, stop - org.clock()))
+            self.tick()
+            was_deleting, pause = is_deleting, min(pause * 1.25, timedelta(minutes=5))
+
+
+@cache
+def _statements(function):
+    return list(iam.chosen(statements_of(function), {"Deletes", "HasSlack"}))
+
+
+@cache
+def _require(function, action, resource, partition=None):
+    if not iam.permits(_statements(function), action, resource, partition):
+        raise NotPermitted(f"{function}: {action} on {resource} {partition or ''}")
+
+
+class _PolicedGateway:
+    def __init__(self, gateway, require):
+        self._gateway = gateway
+        self._require = require
+        self.region = gateway.region
+
+    def call(self, action, params, region=None, credentials=None):
+        if credentials is None:
+            resource = params.get("QueueUrl") or params.get("RoleArn", "*")
+            for right in iam.INSTEAD.get(action, [action]):
+                self._require(right, resource.rpartition(":")[2])
+        return self._gateway.call(action, params, region, credentials)
 
 
 class _PolicedTable:

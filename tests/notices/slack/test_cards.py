@@ -26,12 +26,15 @@ STATEFUL = template(
     Topic=resource("SNS::Topic"),
 )
 
+pytestmark = pytest.mark.usefixtures("each_way")
+
 
 def find(org, stack, *findings):
     amend(org.janitor(), org[stack].id, lambda case: with_findings(case, findings, org.clock()))
 
 
 def test_a_drop_gets_one_card_that_says_what_an_owner_needs_to_know(org, slack):
+    org.sweep()  # or Lambda, judging one account before it has read the other, blocks at first
     org.create("Orders", template=STATEFUL)
     org.orphan("Orders dev/Api", commit="9fceb02", ci_url="https://ci.example.com/run?id=7&try=2")
     org.sweep(3)

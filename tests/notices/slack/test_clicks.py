@@ -14,6 +14,8 @@ from chalicelib.notices.slack.card_store import live_cards
 from chalicelib.notices.slack.click_store import waiting_clicks
 from tests.support.slack import ANA, BEN, GROUP, IN_GROUP, OUTSIDER, PAYMENTS, ROUTE
 
+pytestmark = pytest.mark.usefixtures("each_way")
+
 
 @pytest.fixture
 def asked(org):
@@ -234,8 +236,9 @@ def test_a_keep_of_one_stack_does_not_hold_its_neighbour(org):
 
 
 def test_a_keep_that_comes_too_late_says_so(doomed):
+    card = doomed.card
     doomed.tick()
-    doomed.click("keep-7")
+    doomed.click("keep-7", card=card)
     assert "cannot be kept" in refusal(doomed, ANA)
 
 

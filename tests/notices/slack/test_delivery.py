@@ -17,6 +17,8 @@ from chalicelib.table.rows import Delete
 from tests.support.gateway import Crash
 from tests.support.slack import GROUP, OPS, OWNERS, PAYMENTS, ROUTE
 
+pytestmark = pytest.mark.usefixtures("each_way")
+
 
 def judged(org, stacks="Api"):
     org.orphan(stacks)

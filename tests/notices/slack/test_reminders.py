@@ -10,6 +10,8 @@ from chalicelib.model.text import moment
 from tests.support.org import DEV
 from tests.support.slack import ANA, OPS
 
+pytestmark = pytest.mark.usefixtures("each_way")
+
 
 def days_with_a_reply(org, days):
     found = []

@@ -14,6 +14,8 @@ SSO = f"{ROLE}/AWSReservedSSO_Admin_0123456789abcdef"
 FEDERATED = "arn:aws:sts::111111111111:federated-user"
 USER = "arn:aws:iam::111111111111:user"
 
+pytestmark = pytest.mark.usefixtures("each_way")
+
 
 @pytest.mark.parametrize(
     ("actors", "people"),

@@ -27,6 +27,8 @@ RESOURCES = {
     "Seeded": resource("SQS::Queue", QueueName="seeded"),
 }
 
+pytestmark = pytest.mark.usefixtures("each_way")
+
 
 def quarantined(resources=RESOURCES):
     ids = {"Rest": "a1b2c3", "Alb": f"{BALANCER}app/web/1", "Nlb": f"{BALANCER}net/tcp/2"}

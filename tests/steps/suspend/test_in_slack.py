@@ -1,8 +1,12 @@
 """Owners hear before their stack is switched off, and their card says what was."""
 
+import pytest
+
 from chalicelib.demo.slack import FakeSlack
 from tests.support.compute import Compute, one_of_each
 from tests.support.slack import OWNERS, SlackOrg
+
+pytestmark = pytest.mark.usefixtures("each_way")
 
 
 def test_the_notice_comes_first_and_the_card_lists_what_is_off(gateway):

@@ -14,6 +14,8 @@ from tests.support.resources import ordinary, resource, template
 
 EVENTS = f"arn:aws:events:us-east-1:{PROD}"
 
+pytestmark = pytest.mark.usefixtures("each_way")
+
 
 def with_also(**resources):
     stack = one_of_each()

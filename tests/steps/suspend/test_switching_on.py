@@ -28,6 +28,8 @@ CAUSES = {
     "region left out": lambda s: s.policy(SUSPENDING, regions=["eu-west-1"]),
 }
 
+pytestmark = pytest.mark.usefixtures("each_way")
+
 
 @pytest.mark.parametrize("paused", [False, True], ids=["running", "paused"])
 @pytest.mark.parametrize("cause", CAUSES)
@@ -272,6 +274,7 @@ def test_auto_scaling_that_outlives_its_service_is_not_owed_for_ever():
     assert not load_journals(scene.table)
 
 
+@pytest.mark.one_way("command")  # In Lambda that is the tick's work.
 @pytest.mark.parametrize("cause", ["released", "kept"])
 def test_a_sweep_restores_a_wanted_stack_even_if_it_cannot_list_the_organization(cause):
     scene = Scene().suspended()
