@@ -18,7 +18,7 @@ MAX_BYTES = 16 * 2**20
 CHOICE_COLUMN = "retire"
 
 _CHOICE_HEADINGS = {CHOICE_COLUMN, "delete", "remove", "decision", "action"}
-_ID_HEADINGS = {"stackid", "stackarn", "id", "arn"}
+_ID_HEADINGS = {"stackid", "stackarn", "id", "arn", "stack"}
 # `scan --untagged --csv` fills these from AWS, so no word in them is a reviewer's.
 _SCANNED_HEADINGS = {"stackname", "accountname", "ownerhints", "description"}
 _YES = {"yes", "y", "x", "true", "1", "retire", "delete", "remove"}
@@ -28,6 +28,10 @@ _MARK = re.compile(
     r"|keep(?![\w-])|(do not|don.t) (delete|retire|remove)",
     re.IGNORECASE,
 )
+# Only these marks are known to leave the meaning of a heading as it is.
+_PLAIN_HEADING = re.compile(r"[a-z]+([ _-][a-z]+)* ?[?:]?", re.IGNORECASE)
+# Markdown's rule under the headings, and the line that tells Excel the delimiter.
+_LAYOUT = re.compile(r"[-:]*-[-:]*|sep=.?")
 _PADDING = " \t\r\n\u00a0\u200b\ufeff'\""
 _LOOKS_LIKE_AN_ID = re.compile(r"arn:[a-z-]*:cloudformation:", re.IGNORECASE)
 
@@ -45,7 +49,8 @@ class Line(NamedTuple):
 
     @property
     def is_comment(self) -> bool:
-        return self.cells[0].startswith("#")
+        """With several cells it is a row of a table, unless it has an id to leave out."""
+        return self.cells[0].startswith("#") and (self.has_id or len(self.filled) == 1)
 
     @property
     def has_id(self) -> bool:
@@ -65,6 +70,12 @@ class Sheet:
     body: list[Line]  # from the first id on
 
     def headed(self, names: set[str]) -> set[int]:
+        """The columns that have just such a heading, in the row above the first id."""
+        cells = self.head[-1].cells if self.head and len(self.head[-1].filled) > 1 else []
+        return {n for n, cell in enumerate(cells) if _is_one_of(cell, names)}
+
+    def perhaps_headed(self, names: set[str]) -> set[int]:
+        """Good for refusing a row, and never for choosing one."""
         headers = (row for row in self.head if len(row.filled) > 1)
         return {n for row in headers for n, cell in enumerate(row.cells) if _name(cell) in names}
 
@@ -96,13 +107,13 @@ def _sheet(text: str) -> Sheet:
         return sum(any(map(STACK_ID.fullmatch, row.cells)) for row in rows)
 
     rows = max((_rows(text, delimiter) for delimiter in ",;\t|"), key=whole_ids)
-    first = next((n for n, row in enumerate(rows) if row.has_id and not row.is_comment), None)
-    if first is None:
+    if all(row.is_comment for row in rows if row.has_id):
         raise BadInputError(
             "it holds no stack id: list whole ARNs, as `scan --untagged --csv` does, "
             "and save it as plain text or as CSV in UTF-8"
         )
-    head, body = rows[:first], rows[first:]
+    first = next(n for n, row in enumerate(rows) if row.has_id)
+    head, body = [row for row in rows[:first] if not row.is_comment], rows[first:]
     for row in body:
         if any(_LOOKS_LIKE_AN_ID.search(cell.partition("\n")[2]) for cell in row.cells):
             raise row.error("a cell runs on over later rows: close its quotation mark")
@@ -121,29 +132,28 @@ def _rows(text: str, delimiter: str) -> list[Line]:
         ]
     except csv.Error:
         return []
-    return [row for row in rows if row.filled]
+    return [row for row in rows if not all(map(_LAYOUT.fullmatch, row.filled))]
 
 
 def _name(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.lower())
 
 
+def _is_one_of(heading: str, names: set[str]) -> bool:
+    return bool(_PLAIN_HEADING.fullmatch(heading)) and _name(heading) in names
+
+
 def _choose(sheet: Sheet, all_rows: bool) -> StackList:
     rows = [row for row in sheet.body if not row.is_comment]
-    column, choices = _id_column(sheet, rows), sheet.headed(_CHOICE_HEADINGS)
-    choices.discard(column)
+    column = _id_column(sheet, rows)
+    choices = (sheet.perhaps_headed if all_rows else sheet.headed)(_CHOICE_HEADINGS) - {column}
     listed = [row for row in rows if _LOOKS_LIKE_AN_ID.search(row.cell(column))]
     is_marked = any(row.cell(choice) for row in listed for choice in choices)
-    if not all_rows and not choices:
-        _require_ids_alone(sheet)
-    elif not all_rows and not is_marked:
-        raise BadInputError(
-            f"no row is marked: write yes under {CHOICE_COLUMN} for each stack to go, "
-            "or pass --all-rows if every row is meant"
-        )
+    if not all_rows:
+        _require_a_clear_form(sheet, column, choices, is_marked)
     verdicts: dict[str, bool] = {}
     staying = set()
-    keeps, scanned = sheet.headed({"keep"}), sheet.headed(_SCANNED_HEADINGS)
+    keeps, scanned = sheet.perhaps_headed({"keep"}), sheet.headed(_SCANNED_HEADINGS)
     for row in listed:
         stack_id = row.cell(column).split()[0] if all_rows else row.cell(column)
         try:
@@ -178,6 +188,19 @@ def _id_column(sheet: Sheet, rows: list[Line]) -> int:
     return columns.pop() if columns else next(near)
 
 
+def _require_a_clear_form(sheet: Sheet, column: int, choices: set[int], is_marked: bool) -> None:
+    if not choices:
+        _require_ids_alone(sheet)
+    elif not is_marked:
+        raise BadInputError(
+            f"no row is marked: write yes under {CHOICE_COLUMN} for each stack to go, "
+            "or pass --all-rows if every row is meant"
+        )
+    else:
+        _require_plain_headings(sheet, column, choices)
+        _require_one_section(sheet, choices)
+
+
 def _require_ids_alone(sheet: Sheet) -> None:
     def unread(row: Line, what: str) -> BadInputError:
         return row.error(
@@ -187,15 +210,43 @@ def _require_ids_alone(sheet: Sheet) -> None:
         )
 
     for row in sheet.body:
-        if row.is_comment and row.has_id:
+        if row.is_comment and STACK_ID.fullmatch(" ".join(row.filled).lstrip("# ")):
             continue
         if len(row.filled) > 1:
             raise unread(row, "it has several columns, which")
         if not row.has_id or len(row.filled[0].split()) > 1:
             raise unread(row, f"the remark {STACK_ID.sub('', row.filled[0]).strip()[:100]!r}")
     for row in sheet.head:
-        if not row.is_comment and {*map(_name, row.filled)} - _ID_HEADINGS - {CHOICE_COLUMN}:
+        if not all(_is_one_of(cell, {*_ID_HEADINGS, CHOICE_COLUMN}) for cell in row.filled):
             raise unread(row, f"the heading {', '.join(row.filled)[:100]!r}")
+
+
+def _require_plain_headings(sheet: Sheet, column: int, choices: set[int]) -> None:
+    *titles, headings = sheet.head
+    if column not in sheet.headed(_ID_HEADINGS):
+        raise headings.error("this may be a title and not the headings: head the ids stack_id")
+    ours = sheet.headed({CHOICE_COLUMN})
+    for title in titles:
+        for choice in sorted(choices):
+            is_title_of_all = choice == 0 and choice in ours and len(title.filled) == 1
+            if title.cell(choice) and not is_title_of_all:
+                raise title.error(
+                    f"{title.cell(choice)[:100]!r} may change what the heading "
+                    f"{headings.cell(choice)!r} below it means: remove it"
+                )
+
+
+def _require_one_section(sheet: Sheet, choices: set[int]) -> None:
+    """Below a row such as "Keep these", a mark may mean the opposite."""
+    remark = None
+    for row in sheet.body:
+        if not row.has_id and row.cells != sheet.head[-1].cells:
+            remark = row
+        elif remark and row.has_id and any(row.cell(c).lower() in _YES for c in choices):
+            raise remark.error(
+                f"{', '.join(remark.filled)[:100]!r} may change what the marks below it mean: "
+                "remove the row"
+            )
 
 
 def _decision(row: Line, choices: set[int]) -> bool:

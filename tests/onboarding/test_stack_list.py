@@ -38,6 +38,8 @@ def read(tmp_path):
         f"retire,account_name,description,stack_id\nyes,x,Keep warm,{A}\nyes,no,,{B}\n",
         f"Title\nRetire?;stack_id\nYES;{A}\n;{C}\nx;{B}\n",
         f"#,stack_id,Decision\n1,{A},delete\n2,{B},Delete\n3,{C},keep\n",
+        f"# reviewed\nretire,stack_id\n# by Ana\nyes,{A}\n#yes,{C}\nyes,{B}\nTotal,2\n",
+        f"Decision,cleanup Q3\nteam,Stack-ARN,Delete:\nweb,{A},x\nweb,{B},x\nweb,{C},\n",
         f"stack_id,retire\n{A},TRUE\n{B},TRUE\n{C}\n",
     ],
 )
@@ -69,6 +71,10 @@ def test_a_decision_in_the_reviewers_own_words_is_refused_until_it_is_in_ours(re
         (f"{A}\n{B}  # finance needs it\n", "line 2: the remark '# finance"),
         (f"{A}\nStill needed:\n{B}\n", "line 2: the remark 'Still needed:'"),
         (f"# to go\n{A}\n# to stay\n{B}\n", "line 3: the remark '# to stay'"),
+        (f"#go,stay\n,{A}\n,{B}\n", "line 1: the heading '#go, stay'"),
+        (f"# {C}\n# to stay\n{A}\n{B}\n", "line 2: the remark '# to stay'"),
+        (f"{A}\n# {C} and all below stay\n{B}\n", "line 2: the remark"),
+        (f"🚫 retire\n{A}\n{B}\n", "line 1: the heading"),
         (f"Keep\n{A}\n{B}\n", "line 1: the heading 'Keep'"),
         (f"retire,stack_id\n,{A}\n,{B}\n", "no row is marked"),
     ],
@@ -79,10 +85,35 @@ def test_words_beside_unmarked_ids_are_refused_unless_every_row_is_meant(read, c
     assert read(content, all_rows=True).ids == (A, B)
 
 
+@pytest.mark.parametrize(
+    ("head", "cause"),
+    [
+        ("Decision,cleanup Q3\nstill needed,stack_id", "no column is headed retire"),
+        ("Action,review Q3\nneeded,stack_id", "no column is headed retire"),
+        ("Decision:,cleanup Q3\nkeep,stack_id", "no column is headed retire"),
+        ("Decision,cleanup Q3", "line 1: this may be a title"),
+        ("still needed,stack_id\nDecision,cleanup Q3", "line 2: this may be a title"),
+        ("do not,stack\ndelete,id", "line 1: 'do not' may change"),
+        ("do not,stack\nretire,id", "line 1: 'do not' may change"),
+        ("Do not,\ndelete,stack_id", "line 1: 'Do not' may change"),
+        *(
+            (f"{heading},stack_id", "no column is headed retire")
+            for heading in ("🚫 delete", "delete ❌", "¬delete", "!delete", "-delete", "~~delete~~")
+        ),
+    ],
+)
+def test_a_mark_counts_only_under_a_plain_heading_in_the_row_of_headings(read, head, cause):
+    rows = f"no,{A}\nyes,{B}\n"
+    with pytest.raises(BadInputError, match=cause):
+        read(f"{head}\n{rows}")
+    assert read(f"delete,stack_id\n{rows}").ids == (B,)
+
+
+@pytest.mark.parametrize("heading", ["retire", "Retire!"])
 @pytest.mark.parametrize("mark", ["no", "", "maybe"])
-def test_all_rows_does_not_overrule_a_decision_column(read, mark):
+def test_all_rows_does_not_overrule_a_decision_column(read, heading, mark):
     with pytest.raises(BadInputError, match="line 3"):
-        read(f"retire,stack_id\nyes,{A}\n{mark},{B}\n", all_rows=True)
+        read(f"{heading},stack_id\nyes,{A}\n{mark},{B}\n", all_rows=True)
 
 
 def test_rows_that_are_passed_over_are_counted(read):
@@ -113,6 +144,8 @@ def test_rows_that_are_passed_over_are_counted(read):
         (f"retire,stack_id,agreed\nyes,{A},No\n", "line 2: .* column 3 may mean"),
         (f"retire,stack_id\nyes,{A},KEEP for audit\n", "line 2: .* column 3 may mean"),
         (f"retire,stack_id\nx,{A}\n\nkeep,stack_id\nx,{B}\n", "line 4: a table with other"),
+        (f"retire,stack_id\nx,{A}\nKEEP THESE\nx,{B}\n", "line 3: 'KEEP THESE' may change"),
+        (f"retire,stack_id\nx,{A}\n#keep,arn\nx,{B}\n", "line 3: '#keep, arn' may change"),
         (f'retire,stack_id,note\nx,{A},"old\nno,{A},\n', "close its quotation mark"),
         pytest.param("x" * (MAX_BYTES + 1), "16 MiB", id="huge"),
     ],
