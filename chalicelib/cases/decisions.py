@@ -74,7 +74,8 @@ def waive(case: Case, code: str, decision: Decision) -> Case:
     if not any(block.code == code for block in case.blocks):
         return case
     covers = tuple(sorted({concern for finding in found for concern in finding.concerns}))
-    waived = replace(case, waivers=(*case.waivers, Waiver(Code(code), decision, covers)))
+    waiver = Waiver(Code(code), decision, covers, case.cycle if code == Code.CANNOT_DELETE else ())
+    waived = replace(case, waivers=(*case.waivers, waiver))
     waived = waived.noting(decision.at, "waived", f"{code}: {decision.reason}", decision.by)
     return with_findings(waived, waived.findings, decision.at)
 

@@ -6,16 +6,18 @@ from datetime import datetime
 
 from ..deployments.classify import Standing
 from ..model.case import Action, Case, State, Terms
-from ..model.finding import Code, Finding, Severity
+from ..model.finding import Code, Finding, Severity, finding
 from ..model.forecast import Part, ResourceFate
 from ..model.identity import JANITOR
 from ..model.manifest import Publication
 from ..model.stack import Stack
 from ..model.text import listed
+from ..model.wait import WaitKind
 from ..references.exports import with_outputs_for_exports
 
-# Begins the subject of a finding that must outlast the restoration which it causes.
-SWITCHED_ON = "switched on: "
+
+class SignOfLife(Finding):
+    """A finding that must outlast the restoration which it causes."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +28,7 @@ class Evidence:
     findings: tuple[Finding, ...]
     forecast: tuple[ResourceFate, ...] = ()
     consumers: tuple[str, ...] = ()
+    cycle: tuple[str, ...] = ()
     # Given only where the rule suspends.
     parts: tuple[Part, ...] = ()
     # What findings call each export of the tree.
@@ -71,14 +74,22 @@ def weigh(case: Case, evidence: Evidence, run_id: str, now: datetime) -> Case:
     # After a failed read, what is missing is unknown rather than gone.
     partial = any(f.code is Code.UNREADABLE for f in evidence.findings)
     carried = _unconfirmed(case, evidence.findings) if partial else ()
-    if seen.clock_started_at:  # Restoring the rest removes all other trace of this.
-        carried += tuple(f for f in case.findings if "".join(f.subjects).startswith(SWITCHED_ON))
+    # Restoring the rest removes all other trace of these.
+    earlier_signs = case.signs_of_life if seen.clock_started_at else ()
+    signs = [finding(f.code, f.message, f.subjects) for f in evidence.findings if _is_sign(f)]
+    others = [f for f in evidence.findings if not _is_sign(f)]
     seen = replace(
         seen,
+        signs_of_life=tuple(dict.fromkeys([*earlier_signs, *signs])),
+        cycle=evidence.cycle,
         forecast=evidence.forecast or (case.forecast if partial else ()),
         consumers=tuple(sorted({*evidence.consumers, *(case.consumers if partial else ())})),
     )
-    return _in_its_state(with_findings(seen, (*evidence.findings, *carried), now), now)
+    return _in_its_state(with_findings(seen, (*others, *seen.signs_of_life, *carried), now), now)
+
+
+def _is_sign(found: Finding) -> bool:
+    return isinstance(found, SignOfLife)
 
 
 def hold(case: Case, cause: Finding, now: datetime) -> Case:
@@ -119,8 +130,9 @@ def start_clock(case: Case, now: datetime, why: str) -> Case:
 
 def close(case: Case, state: State, why: str, now: datetime, actor: str = JANITOR) -> Case:
     if state is State.RELEASED:
-        case = replace(restart(case), findings=(), forecast=(), picked=None)
-    closed = replace(case, state=state, waiting_for=f"nothing: {why}", due_at=None, closed_at=now)
+        case = replace(restart(case), findings=(), signs_of_life=(), forecast=(), picked=None)
+    case = replace(case, wait_kind=WaitKind.NOTHING, waiting_for=f"nothing: {why}", due_at=None)
+    closed = replace(case, state=state, closed_at=now)
     return closed.noting(now, state, why, actor)
 
 
@@ -135,8 +147,8 @@ def with_findings(case: Case, findings: Iterable[Finding], now: datetime) -> Cas
     ordered = sorted(set(applied), key=lambda f: (by_severity.index(f.severity), f.code, f.message))
     case = replace(case, findings=tuple(ordered))
     for approval in case.approvals:
-        if unseen := case.review_concerns.difference(approval.covers):
-            codes = listed(sorted({concern.partition(":")[0] for concern in unseen}))
+        if unseen := {r.code for r in case.reviews if not r.concerns <= set(approval.covers)}:
+            codes = listed(sorted(unseen))
             case = replace(case, approvals=tuple(a for a in case.approvals if a != approval))
             case = case.noting(now, "approval-voided", f"{approval.by} had not been shown {codes}")
     return case

@@ -19,10 +19,8 @@ def stored_consumers(stack: Stack, standing: Standing) -> set[StackKey]:
     } - own
 
 
-def cycle_findings(
-    stack_id: str, consumers_of: Callable[[str], Iterable[str]]
-) -> Iterator[Finding]:
-    """Name the shortest cycle through a stack. A cycle is never cut: no order is known to work."""
+def cycle_through(stack_id: str, consumers_of: Callable[[str], Iterable[str]]) -> tuple[str, ...]:
+    """The shortest one, if any. It starts with the stack, and each member uses the next."""
     reached_from: dict[str, str] = {}
     frontier = deque([stack_id])
     while frontier and stack_id not in reached_from:
@@ -31,17 +29,21 @@ def cycle_findings(
             reached_from[consumer] = producer
             frontier.append(consumer)
     if stack_id not in reached_from:
-        return
+        return ()
     cycle = [stack_id]
     while (used := reached_from[cycle[-1]]) != stack_id:
         cycle.append(used)
-    chain = " uses ".join(key_of(member).name for member in [*cycle, stack_id])
+    return tuple(cycle)
+
+
+def cycle_findings(cycle: tuple[str, ...]) -> Iterator[Finding]:
+    """A cycle is never cut: no order is known to work."""
+    if not cycle:
+        return
+    chain = " uses ".join(key_of(member).name for member in [*cycle, cycle[0]])
     yield finding(
         Code.CANNOT_DELETE,
         f"It is in a dependency cycle: {chain}. "
         "Remove one of the references, or waive this finding on the stack that should go first.",
-        (f"{CYCLE}{member}" for member in cycle[1:]),
+        (f"cycle with {member}" for member in cycle[1:]),
     )
-
-
-CYCLE = "cycle with "

@@ -9,12 +9,13 @@ from ..model.stack import key_of
 from ..table.audit import audited
 from ..table.documents import Documents
 from ..table.rows import ANY, LAST, Check, Delete, Key, Put, Table, Write, commit_in_batches
+from .migrations import case_with_kinds
 
 OPEN = "CASE"
 CLOSED = "CLOSED"
 # Which accounts hold, or once held, a case that waits for a stack in another account.
 _WAITING = "WAITING"
-_CASES = Documents(Case)
+_CASES = Documents(Case, {2: case_with_kinds})
 
 
 def open_cases(table: Table, account: str | None = None) -> list[Case]:

@@ -102,11 +102,7 @@ def _effect(orphan: WouldOrphan) -> str:
 
 
 def _lost(orphan: WouldOrphan) -> list[ResourceFate]:
-    return [
-        resource
-        for resource in orphan.forecast or ()
-        if resource.emptied or (resource.holds_data and resource.fate is Fate.DESTROYED)
-    ]
+    return [resource for resource in orphan.forecast or () if resource.loses_data]
 
 
 def _literal(text: str) -> str:

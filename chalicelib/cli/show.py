@@ -146,10 +146,9 @@ def _show_uncounted(case: Case) -> None:
 
 def _show_resources(resources: Iterable[ResourceFate]) -> None:
     def row(resource: ResourceFate) -> list[Styled]:
-        lost = resource.holds_data and resource.fate is Fate.DESTROYED
         emptied = resource.emptied and resource.fate is not Fate.DESTROYED
         words = f"{resource.fate}, but emptied" if emptied else str(resource.fate)
-        fate = (words, "red" if lost or emptied else "")
+        fate = (words, "red" if resource.loses_data else "")
         return [fate, resource.path, resource.type, resource.physical_id or ""]
 
     print_table([], map(row, resources))

@@ -8,7 +8,6 @@ from ..jobs.agenda import read_agenda
 from ..jobs.early_sweep import claim_early_sweep
 from ..jobs.health import Health, read_health
 from ..jobs.publish import expire_deployments
-from ..model.case import State
 from ..settings import Settings
 from .invocation import begin_invocation
 from .metrics import Metric, emit
@@ -47,7 +46,7 @@ def tick(context: Any) -> None:
 def _gauges(health: Health, now: datetime) -> dict[Metric, float]:
     gauges: dict[Metric, float] = {
         Metric.OPEN_CASES: len(health.cases),
-        Metric.FAILED_DELETIONS: len(health.cases_in(State.FAILED)),
+        Metric.FAILED_DELETIONS: len(health.failed),
         Metric.HELD_BY_LIMIT: len(health.held_by_limit),
         Metric.GAPS: len(health.failed_reads),
     }

@@ -8,7 +8,7 @@ from itertools import islice
 import structlog
 
 from ..cases.brake_store import load_brakes
-from ..cases.gate import awaits_reads, may_delete, settle
+from ..cases.gate import awaits_reads, cleared_step, settle
 from ..cases.lifecycle import hold
 from ..cases.saving import amend, wake_producers
 from ..cases.store import open_cases
@@ -18,19 +18,18 @@ from ..judge.findings.sight import unreadable
 from ..judge.judgement import Judged, judge_account
 from ..judge.organization import Organization
 from ..model.case import Case, State
+from ..notices.slack.card_store import no_keep_click
 from ..parallel import in_parallel, stop_if_interrupted
 from ..policy.controls import Pauses
 from ..policy.store import Controls, load_controls
 from ..scan.listing import current_account
 from ..scan.other_accounts import OtherAccounts
-from ..scan.survey import Survey, survey_account
-from ..steps.commit import OutdatedError, try_again_later
+from ..scan.survey import survey_account
+from ..steps.commit import OutdatedError, Recheck
 from ..steps.delete.attempts import is_stalled
-from ..steps.delete.deleter import ACT_ROLE, Deleter
-from ..steps.delete.step import follow_deletion, resend_deletion, start_deletion
-from ..steps.suspend.switch_off import start_suspension
+from ..steps.delete.step import follow_deletion, resend_deletion
 from ..steps.suspend.switch_on import SwitchingOn
-from ..steps.suspend.switcher import SUSPEND_ROLE, Switcher
+from ..steps.taking import could_sign_in, take_next_step
 from .early_sweep import note_reads, read_what_was_published_to
 
 # Small batches keep the time between an account's scan and a deletion short.
@@ -57,10 +56,9 @@ def advance_account(janitor: Janitor, account_id: str, *, watch: bool = True) ->
 def _watch(janitor: Janitor, switching_on: SwitchingOn, suspended: list[Case]) -> None:
     pauses = load_controls(janitor.table).pauses
     ids = [case.stack_id for case in suspended if not needs_recheck(janitor, case, pauses)]
-    if ids and (looked := _read_organization(janitor, switching_on.account.id, ids, to_act=False)):
-        survey, organization = looked
-        switching_on.account = survey.account
-        judge_account(janitor, survey, organization, ids, fresh=False)
+    if ids and (look := _read_organization(janitor, switching_on.account.id, ids, to_act=False)):
+        switching_on.account = look.survey.account
+        judge_account(janitor, look.survey, look.organization, ids, fresh=False)
     switching_on.switch_on_what_is_owed()
 
 
@@ -89,9 +87,11 @@ def _within_limits(janitor: Janitor, controls: Controls, due: list[Case]) -> Ite
     brakes = load_brakes(janitor.table, now, controls)
     planned = Counter(brakes.used)
     for case in due:
-        is_ripe = may_delete(case, replace(brakes.once_read(), used={}), run_id, now)
+        step = cleared_step(case, replace(brakes.once_read(), used={}), run_id, now)
+        is_ripe = step is not None and not step.during_quarantine
         if awaits_reads(case, brakes, run_id, now) or (is_ripe and brakes.exhausted(case)):
-            if case.setback and not brakes.exhausted(case) and not _could_act(janitor, case):
+            # Or a role that is missing for good would cost an early sweep for every hourly try.
+            if case.setback and not brakes.exhausted(case) and not could_sign_in(janitor, case):
                 continue
             if settle(case, brakes, run_id, now) != case:
                 amend(janitor, case.stack_id, lambda latest: settle(latest, brakes, run_id, now))
@@ -100,19 +100,6 @@ def _within_limits(janitor: Janitor, controls: Controls, due: list[Case]) -> Ite
         elif not replace(brakes, used=planned).exhausted(case):
             planned.update(allowance.counter for allowance in brakes.allowances(case))
             yield case.stack_id
-
-
-def _could_act(janitor: Janitor, case: Case) -> bool:
-    """Or a role that is missing for good would cost an early sweep for every hourly try."""
-    try:
-        if case.awaits_suspension:
-            Switcher(janitor.cloud, case.key.place).sign_in()
-        else:
-            Deleter(janitor.cloud, case.stack_id)
-    except AwsError as error:
-        try_again_later(janitor, case, error, SUSPEND_ROLE if case.awaits_suspension else ACT_ROLE)
-        return False
-    return True
 
 
 def needs_recheck(janitor: Janitor, case: Case, pauses: Pauses) -> bool:
@@ -137,14 +124,14 @@ def _follow_deletions(janitor: Janitor, account_id: str) -> None:
     ):
         return
     # No ids: a case that is being deleted is not held when its account cannot be read.
-    if looked := _read_organization(janitor, account_id, []):
+    if recheck := _read_organization(janitor, account_id, []):
         for case in stalled:
-            resend_deletion(janitor, case, *looked)
+            resend_deletion(recheck, case)
 
 
 def _read_organization(
     janitor: Janitor, account_id: str, stack_ids: list[str], *, to_act: bool = True
-) -> tuple[Survey, Organization] | None:
+) -> Recheck | None:
     """None when it, or an account that was published to, cannot be read. That holds the cases."""
     controls, known = load_controls(janitor.table), OtherAccounts(janitor)
 
@@ -165,25 +152,25 @@ def _read_organization(
     survey = survey_account(janitor, account, controls.policy)
     # Before any reference is looked at: a read that is recorded later may have added one.
     oldest = note_reads(janitor, known, controls.policy) if to_act else None
-    return survey, Organization(janitor, controls, [survey.scan], known, oldest)
+    organization = Organization(janitor, controls, [survey.scan], known, oldest)
+    # Clicks are in the table, so they count in a process that has no Slack secret too.
+    return Recheck(janitor, survey, organization, no_keep_click)
 
 
 def _recheck_and_act(janitor: Janitor, account_id: str, batch: list[str]) -> set[str]:
     """Returns the cases whose re-check was overtaken by events."""
-    if (looked := _read_organization(janitor, account_id, batch)) is None:
+    if (recheck := _read_organization(janitor, account_id, batch)) is None:
         return set()
-    survey, organization = looked
 
     def is_outdated(judged: Judged) -> bool:
         stop_if_interrupted()
         try:
             with structlog.contextvars.bound_contextvars(stack=judged.case.stack_id):
-                act = start_suspension if judged.case.awaits_suspension else start_deletion
-                act(janitor, judged, organization)
+                take_next_step(recheck, judged)
         except OutdatedError:
             return True
         return False
 
     # One at a time: they share the day's counters, and CloudFormation runs them side by side.
-    judgements = judge_account(janitor, survey, organization, batch)
+    judgements = judge_account(janitor, recheck.survey, recheck.organization, batch)
     return {judged.case.stack_id for judged in judgements if is_outdated(judged)}

@@ -11,13 +11,14 @@ from datetime import datetime
 import structlog
 
 from ..cases.brake_store import load_brakes
-from ..cases.gate import FRESH_READS, awaits_reads
+from ..cases.gate import awaits_reads
 from ..cases.store import open_cases
 from ..deployments.store import accounts_published_to, forget_publishes, unread_publishes
 from ..errors import AwsError, ConflictError
 from ..janitor import Janitor
 from ..model.case import Case
 from ..model.organization import Account, EarlySweep, Gap, Reads, Roster
+from ..model.wait import WaitKind
 from ..policy.schema import Policy
 from ..policy.store import load_controls
 from ..scan.freshness import is_fresh, is_sweeping, last_read, oldest_read, wanted_accounts
@@ -69,7 +70,7 @@ def accounts_awaiting_reads(janitor: Janitor, cases: Iterable[Case] | None = Non
 def claim_early_sweep(janitor: Janitor) -> bool:
     """Whether the caller is to start one: cases wait for it, and no sweep is under way."""
     # After a setback the case worker first sees whether it could act, and only then has it wait.
-    cases = (c for c in open_cases(janitor.table) if not c.setback or c.waiting_for == FRESH_READS)
+    cases = (c for c in open_cases(janitor.table) if not c.setback or c.wait_kind is WaitKind.READS)
     if not accounts_awaiting_reads(janitor, cases):
         return False
     last, policy = load_early_sweep(janitor.table), load_controls(janitor.table).policy

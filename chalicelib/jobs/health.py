@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from ..cases.gate import LIMIT_REACHED
+from ..cases.gate import Need, need_of
 from ..cases.store import open_cases
 from ..janitor import Janitor
 from ..model.case import Case, State
 from ..model.organization import Gap, GapKind
+from ..model.wait import WaitKind
 from ..policy.store import Controls, load_controls
 from ..scan.freshness import wanted_accounts
 from ..scan.store import load_coverage, load_roster
@@ -31,8 +32,12 @@ class Health:
         return [case for case in self.cases if case.state is state]
 
     @property
+    def failed(self) -> list[Case]:
+        return [case for case in self.cases if need_of(case) is Need.FAILED]
+
+    @property
     def held_by_limit(self) -> list[Case]:
-        return [case for case in self.cases if case.waiting_for.startswith(LIMIT_REACHED)]
+        return [case for case in self.cases if case.wait_kind is WaitKind.LIMIT]
 
     @property
     def failed_reads(self) -> list[Gap]:

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
+from ..cases.gate import Need, need_of
 from ..cases.journal import Journal
 from ..cases.journal_store import load_journals
 from ..deployments.ledger import QuietCopy, quiet_among
 from ..deployments.store import all_ledgers
 from ..janitor import Janitor
 from ..judge.findings.sight import SEEN_WITHIN
-from ..model.case import Action, State
+from ..model.case import Action
 from ..model.text import count, listed
 from ..notices.slack.turn import slack_problems
 from ..table.dynamo import NoTableError
@@ -64,7 +65,7 @@ def _missing_steps(
             "Sweeps are over a day behind, so nothing can be deleted. "
             "See the missed-sweep alarm in docs/operating.md, or run `cdk-janitor sweep`."
         )
-    if shut := sorted({g.account for g in health.failed_reads if "AssumeRole" in g.reason}):
+    if shut := sorted({g.account for g in health.failed_reads if g.role_refused}):
         yield (
             f"Give {listed(shut)} the member roles (docs/install.md), "
             "or leave them out under `exclude` in the policy."
@@ -77,5 +78,5 @@ def _missing_steps(
         yield "Mend Slack (docs/slack.md): no quarantine starts until its notice is delivered."
     if not any(rule.action is Action.DELETE for rule in health.controls.policy.rules):
         yield "No rule deletes. Add one when the reported cases look right (docs/policy.md)."
-    if stuck := [case for case in health.cases if case.setback or case.state is State.FAILED]:
+    if stuck := [case for case in health.cases if case.setback or need_of(case) is Need.FAILED]:
         yield f"See why a deletion is stuck: `cdk-janitor explain {stuck[0].stack_id}`."

@@ -11,7 +11,7 @@ from ..cases import lifecycle
 from ..cases.brake_store import load_brakes
 from ..cases.gate import settle
 from ..cases.lifecycle import Evidence, vanish
-from ..cases.order import cycle_findings
+from ..cases.order import cycle_findings, cycle_through
 from ..cases.saving import save_unless_raced, wake_producers
 from ..cases.store import load_case, load_cases
 from ..errors import AwsError
@@ -20,7 +20,8 @@ from ..model.case import Case, State
 from ..model.forecast import Part
 from ..model.stack import Stack, key_of
 from ..parallel import Once, in_parallel
-from ..scan.survey import Survey, left_out_gap
+from ..scan.places import left_out_gap
+from ..scan.survey import Survey
 from .evidence import Investigator
 from .findings.sight import unreadable
 from .organization import Organization
@@ -124,8 +125,9 @@ class _Judgement:
         def save(stack_id: str) -> Case | None:
             case, now = looks[stack_id], janitor.now()
             if isinstance(case, Evidence):
-                findings = (*case.findings, *cycle_findings(stack_id, consumers_of))
-                evidence = replace(case, findings=findings)
+                cycle = cycle_through(stack_id, consumers_of)
+                findings = (*case.findings, *cycle_findings(cycle))
+                evidence = replace(case, findings=findings, cycle=cycle[1:])
                 case = lifecycle.weigh(self._case(stack_id), evidence, janitor.run_id, now)
             if case is None:
                 return None

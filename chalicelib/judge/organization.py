@@ -9,17 +9,16 @@ from ..cases.store import open_cases
 from ..deployments.classify import Declarations, Standing
 from ..deployments.store import ledgers_of_account
 from ..janitor import Janitor
-from ..model.case import Action, Case
-from ..model.finding import Code, Finding, Severity
-from ..model.organization import Account, AccountScan, Gap, GapKind
+from ..model.case import Case
+from ..model.finding import Finding, Severity
+from ..model.organization import Account, AccountScan, Gap
 from ..model.stack import Place, Stack, StackKey
 from ..parallel import Once, in_parallel
-from ..policy.rules import rule_for
 from ..policy.store import Controls
-from ..scan.listing import closed_gap
 from ..scan.other_accounts import OtherAccounts, Roots, roots_by_name
-from ..scan.survey import left_out_gap
+from ..scan.places import why_unlisted
 from .findings.sight import unseen_findings
+from .leaving import is_leaving
 
 _PLACES_AT_ONCE = 16
 
@@ -86,16 +85,9 @@ class Organization:
         return findings
 
     def is_leaving(self, stack: Stack) -> bool:
-        """Whether a root stack is an orphan that is set to be deleted in its turn."""
         records, account = self.records(stack.account), self._account(stack.account)
         standing, case = records.standing(stack), records.cases.get(stack.id)
-        if account is None or not standing.is_orphan or standing.is_never_declared:
-            return False
-        if case and (case.keep or any(block.code is Code.PROTECTED for block in case.blocks)):
-            return False
-        rule = rule_for(self.controls.policy, account, stack, standing)
-        left_out = self._unlisted(stack.place) is not None
-        return rule is not None and rule.action is Action.DELETE and not left_out
+        return is_leaving(stack, standing, case, account, self.controls.policy)
 
     def _account(self, account: str) -> Account | None:
         scan = self._scans.get(account)
@@ -109,7 +101,7 @@ class Organization:
         return Sighting(_Joined(listed), tuple(g for g in found.values() if isinstance(g, Gap)))
 
     def _list(self, place: Place) -> Roots | Gap:
-        if gap := self._unlisted(place):
+        if gap := why_unlisted(place, self._account(place.account), self.controls.policy):
             return gap
         if scan := self._scans.get(place.account):
             if place.region in scan.regions:
@@ -117,17 +109,6 @@ class Organization:
             # With no gap either, the region is not enabled, and so holds no stack.
             return next((gap for gap in scan.gaps if gap.covers(place)), None) or {}
         return self._others.roots_at(place)
-
-    def _unlisted(self, place: Place) -> Gap | None:
-        """Why the janitor does not look at a place, if it does not."""
-        account, policy = self._account(place.account), self.controls.policy
-        if account is None:
-            return Gap(place.account, None, "it is not in the organization", GapKind.CLOSED)
-        if not account.is_active:
-            return closed_gap(account)
-        if policy.excludes(account):
-            return left_out_gap(account.id, None)
-        return None if policy.includes_region(place.region) else left_out_gap(*place)
 
 
 class _Joined(Roots):

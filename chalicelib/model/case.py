@@ -12,6 +12,7 @@ from .manifest import Publication
 from .people import different_people
 from .stack import StackKey, key_of
 from .stored import Stored
+from .wait import WaitKind
 
 _EVENTS_KEPT = 100  # the audit trail keeps them all
 
@@ -72,6 +73,8 @@ class Waiver:
     code: Code
     decision: Decision
     covers: tuple[str, ...]
+    # Of a waived cycle: the ids of the other members, for which this stack no longer waits.
+    ahead_of: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +90,13 @@ class StuckResource:
     reason: str
 
 
+class Stall(StrEnum):
+    """What came of the one look that a request in doubt is given."""
+
+    RESENT = "resent"
+    NOT_RESENT = "not-resent"
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Attempt:
     """One try at deleting the stack."""
@@ -95,6 +105,7 @@ class Attempt:
     started_at: datetime
     # False from the commit until CloudFormation is known to have the request.
     sent: bool = False
+    stall: Stall | None = None
     failure: str | None = None
     stuck: tuple[StuckResource, ...] = ()
     retry_at: datetime | None = None
@@ -114,6 +125,8 @@ class Case(Stored):
     stack_id: str
     opened_at: datetime
     state: State = State.REPORTED
+    # The gate's first wait: its kind is for the code, and its words are for people.
+    wait_kind: WaitKind = WaitKind.NOTHING
     waiting_for: str = ""
     # When a tick should look again. With None, the next sweep is soon enough.
     due_at: datetime | None = None
@@ -133,6 +146,10 @@ class Case(Stored):
     forecast: tuple[ResourceFate, ...] = ()
     # Ids of the orphans that depend on this one, and so must be deleted first.
     consumers: tuple[str, ...] = ()
+    # Ids of the other members of the shortest dependency cycle through it.
+    cycle: tuple[str, ...] = ()
+    # The findings that last as long as the clock does, though their cause cannot be seen again.
+    signs_of_life: tuple[Finding, ...] = ()
 
     # Goes up whenever the clock and approvals are cleared, which outdates what people were shown.
     round: int = 0
@@ -153,6 +170,7 @@ class Case(Stored):
     # With `suspend`: what is switched off now, and what could not be, each in a few words.
     switched_off: tuple[str, ...] = ()
     left_running: tuple[str, ...] = ()
+    switching_on_failed: bool = False
     # Since when all that can be switched off has been. Restoring clears it.
     suspended_at: datetime | None = None
     suspension_counted_on: date | None = None
@@ -210,6 +228,10 @@ class Case(Stored):
     def leftovers(self) -> tuple[ResourceFate, ...]:
         """What a deletion leaves behind: retained resources, and those that leave a snapshot."""
         return tuple(r for r in self.forecast if r.fate is not Fate.DESTROYED)
+
+    @property
+    def loses_data(self) -> bool:
+        return any(resource.loses_data for resource in self.forecast)
 
     def is_due(self, now: datetime) -> bool:
         return self.due_at is not None and self.due_at <= now

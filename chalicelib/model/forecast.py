@@ -25,6 +25,10 @@ class ResourceFate:
     # A handler deletes its contents, even if the resource itself is retained.
     emptied: bool = False
 
+    @property
+    def loses_data(self) -> bool:
+        return self.emptied or (self.holds_data and self.fate is Fate.DESTROYED)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Part:

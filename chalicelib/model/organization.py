@@ -37,6 +37,9 @@ class Gap:
     region: str | None
     reason: str
     kind: GapKind = GapKind.FAILED
+    # AWS's code, where a listing failed.
+    error_code: str | None = None
+    role_refused: bool = False
 
     def covers(self, place: Place) -> bool:
         return self.account == place.account and self.region in (None, place.region)

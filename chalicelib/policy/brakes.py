@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time, timedelta
 
 from ..model.case import Case
+from ..model.steps import next_step
 from .controls import Pauses
 from .schema import Policy, RuleLimits, Window
 
@@ -30,17 +31,16 @@ class Brakes:
         return replace(self, reads_are_stale=False)
 
     def allowances(self, case: Case) -> tuple[Allowance, ...]:
-        """The counters that the case's next step would raise: its suspension or its deletion."""
-        counted = case.half_deleted or case.counted_on == self.today
-        if (case.suspension_counted_on == self.today) if case.awaits_suspension else counted:
+        """The counters that the case's next step would raise."""
+        step = next_step(case)
+        if step.is_counted(case, self.today):
             return ()
         rule = next((r for r in self.policy.rules if r.name == case.terms.rule), None)
         own, shared = rule.limits if rule else RuleLimits(), self.policy.limits
 
         def allowance(counter: str, scope: str, own_limit: int | None, limit: int) -> Allowance:
-            # Counted apart, so that stacks switched off on many days are not all deleted on one.
-            if case.awaits_suspension:
-                counter, scope = f"suspensions#{counter}", f"switched off {scope}"
+            if step.counter:
+                counter, scope = f"{step.counter}#{counter}", f"{step.done} {scope}"
             if own_limit is None:
                 return Allowance(counter, limit, scope)
             name = case.terms.rule

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ..cases.gate import Need
 from ..jobs.report import Snapshot
 from ..judge.findings.sight import SEEN_WITHIN
 from ..model.case import Case
@@ -12,7 +13,7 @@ from ..model.finding import Code
 from ..model.text import count, listed, moment
 from ..steps.suspend.progress import is_wrongly_off
 from .coverage import BLIND, AccountRow
-from .needs import Need, OpenCase, loses_data
+from .needs import OpenCase
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +54,7 @@ def _case_tasks(cases: Sequence[OpenCase]) -> Iterator[Todo]:
         detail = f"{_names(failed)}. Free the stuck resources, or retry and retain them."
         yield task(Need.FAILED, f"{count(len(failed), 'deletion')} failed", detail)
     if asking := having(Need.APPROVAL):
-        losing = sum(any(map(loses_data, case.forecast)) for case in asking)
+        losing = sum(case.loses_data for case in asking)
         detail = f"{_names(asking)}." + (f" {losing:,} would destroy data." if losing else "")
         yield task(Need.APPROVAL, f"{count(len(asking), 'stack')} to approve or keep", detail)
     if blocked := having(Need.BLOCKED):

@@ -11,6 +11,7 @@ from importlib.resources import files
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
+from ..cases.gate import NEEDS_A_PERSON, Need
 from ..deployments.ledger import QUIET_AFTER, SILENT_AFTER
 from ..jobs.report import Snapshot
 from ..model.duration import format_duration
@@ -21,7 +22,7 @@ from .attention import tasks
 from .chains import chains
 from .coverage import BLIND, Sight, account_rows, regions_in_use
 from .drawing import BOX_HEIGHT, BOX_WIDTH, draw
-from .needs import NEEDS_A_PERSON, Need, loses_data, most_pressing_first
+from .needs import most_pressing_first
 from .timeline import timeline
 
 _WEB_ADDRESS = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE)
@@ -82,7 +83,7 @@ def _environment(snapshot: Snapshot) -> Environment:
         "shell_word": shlex.quote,
         "shortened": _shortened,
     }
-    environment.tests |= {"lost": loses_data, "web_address": _WEB_ADDRESS.fullmatch}
+    environment.tests |= {"lost": lambda r: r.loses_data, "web_address": _WEB_ADDRESS.fullmatch}
     return environment
 
 

@@ -8,7 +8,7 @@ from ..model.case import Case, State
 from ..model.cells import csv_text
 from ..model.forecast import ResourceFate
 from ..model.stack import key_of
-from .needs import loses_data, most_pressing_first
+from .needs import most_pressing_first
 
 _CASE_COLUMNS = (
     "stack_name", "account", "account_name", "region", "app_id", "deployment", "state", "status",
@@ -48,7 +48,7 @@ def _case_row(snapshot: Snapshot, case: Case, status: str) -> Sequence[object]:
         case.waiting_for,
         " ".join(dict.fromkeys(finding.code for finding in case.findings)),
         " | ".join(f"{f.severity} {f.code}: {f.message}" for f in case.findings),
-        _resources(filter(loses_data, case.forecast)) if foreseen else None,
+        _resources(r for r in case.forecast if r.loses_data) if foreseen else None,
         _resources(case.leftovers) if foreseen else None,
         " | ".join(case.switched_off),
         case.terms.rule,

@@ -14,6 +14,7 @@ from ..model.organization import Account, AccountScan, Gap, GapKind
 from ..model.stack import Place, Stack
 from ..parallel import in_parallel
 from ..policy.schema import Policy
+from .places import closed_gap
 
 R = TypeVar("R")
 # Told how many accounts are done, and how many there are.
@@ -98,16 +99,12 @@ def scan_place(cloud: Cloud, place: Place) -> tuple[Stack, ...] | Gap:
         return _gap(place.account, place.region, error)
 
 
-def closed_gap(account: Account) -> Gap:
-    state = account.state.lower().replace("_", " ")
-    return Gap(account.id, None, f"the account is {state}", GapKind.CLOSED)
-
-
 def _gap(account: str, region: str | None, error: AwsError) -> Gap:
     log.info("gap", account=account, region=region, error=str(error))
     if error.action == "sts:AssumeRole":
-        return Gap(account, None, f"cannot assume the member role: {error}")
+        reason = f"cannot assume the member role: {error}"
+        return Gap(account, None, reason, error_code=error.code, role_refused=True)
     # Only a region can be written off like this. A whole account that is denied may hold anything.
     if region and "service control policy" in error.detail:
         return Gap(account, region, "denied by a service control policy", GapKind.DENIED)
-    return Gap(account, region, str(error))
+    return Gap(account, region, str(error), error_code=error.code)

@@ -9,6 +9,7 @@ from ..model.organization import Account, Coverage, Gap, Roster
 from ..model.stack import Place, Stack, StackKey
 from ..parallel import Once
 from .listing import scan_place
+from .places import is_disabled
 from .store import coverage_of, load_coverage, load_roster
 
 Roots = Mapping[StackKey, Stack]
@@ -68,17 +69,7 @@ class OtherAccounts:
         if not isinstance(found, Gap):
             self._stacks_held += len(found)
             return roots_by_name(found)
-        return {} if self._is_disabled(place, found) else found
-
-    def _is_disabled(self, place: Place, gap: Gap) -> bool:
-        if "InvalidClientTokenId" not in gap.reason:
-            return False
-        known = self.coverage.get(place.account)
-        return (
-            known is not None
-            and place.region not in known.stacks_by_region
-            and not any(recorded.covers(place) for recorded in known.gaps)
-        )
+        return {} if is_disabled(place, found, self.coverage.get(place.account)) else found
 
 
 _latest: list[OtherAccounts] = []

@@ -3,6 +3,7 @@
 from ..model.organization import Coverage, EarlySweep, Gap, GapKind, Reads, Roster, Unclaimed
 from ..table.documents import Documents
 from ..table.rows import Key, Table
+from .migrations import coverage_with_causes
 
 COVERAGE = "COVERAGE"
 _UNCLAIMED = "UNCLAIMED"
@@ -12,7 +13,7 @@ _EARLY_SWEEP = Key("READS", "early-sweep")
 _ROSTERS = Documents(Roster)
 _READINGS = Documents(Reads)
 _EARLY_SWEEPS = Documents(EarlySweep)
-_COVERAGES = Documents(Coverage)
+_COVERAGES = Documents(Coverage, {2: coverage_with_causes})
 _UNCLAIMED_LISTS = Documents(Unclaimed)
 
 

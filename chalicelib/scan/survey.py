@@ -12,6 +12,7 @@ from ..references.index import INDEX_VERSION, AccountIndex
 from .compressed import Compressed
 from .indexing import load_index, update_index
 from .listing import scan_account
+from .places import left_out_gap
 from .store import save_coverage
 
 
@@ -72,7 +73,3 @@ def survey_account(janitor: Janitor, account: Account, policy: Policy) -> Survey
         failed = any(gap.kind is GapKind.FAILED for gap in survey.gaps)
         forget_publishes(janitor.table, publishes[1:] if failed else publishes)
     return survey
-
-
-def left_out_gap(account: str, region: str | None) -> Gap:
-    return Gap(account, region, "the policy leaves it out", GapKind.LEFT_OUT)

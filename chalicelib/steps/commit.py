@@ -1,11 +1,12 @@
 """Acting on a re-check only while everything that it relied on still stands."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from ..aws.stacks import describe_stack
 from ..cases.brake_store import load_brakes, spend
-from ..cases.gate import settle
+from ..cases.gate import cleared_step, settle
 from ..cases.lifecycle import put_off, set_back
 from ..cases.saving import amend, log_events
 from ..cases.store import load_case, save_case
@@ -16,22 +17,32 @@ from ..janitor import Janitor
 from ..judge.judgement import Judged
 from ..judge.organization import Organization
 from ..model.case import Case
-from ..notices.slack.card_store import no_keep_click
+from ..model.steps import Step
 from ..parallel import stop_if_interrupted
-from ..policy.brakes import Brakes
 from ..policy.store import load_controls
 from ..scan.freshness import is_fresh
+from ..scan.survey import Survey
 from ..table.retry import retrying
-from ..table.rows import Write
+from ..table.rows import Check, Table, Write
 
 # Lambda stops a job sooner than this. A laptop can sleep in the middle of one.
 _FRESH_FOR = timedelta(minutes=15)
 
-Gate = Callable[[Case, Brakes, str, datetime], bool]
-
 
 class OutdatedError(Exception):
     """Something that the re-check relied on has changed since."""
+
+
+@dataclass(frozen=True)
+class Recheck:
+    """The fresh look at one account on which steps are taken."""
+
+    janitor: Janitor
+    survey: Survey
+    organization: Organization
+    # For a stack id: None while a request to keep it is yet to be applied, else a condition that
+    # fails if one is made.
+    no_keep_request: Callable[[Table, str], Check | None]
 
 
 def confirm_unchanged(janitor: Janitor, judged: Judged) -> None:
@@ -47,19 +58,23 @@ def try_again_later(janitor: Janitor, case: Case, error: AwsError, role: str) ->
 
 
 def commit_step(
-    janitor: Janitor,
+    recheck: Recheck,
     judged: Judged,
-    organization: Organization,
-    gate: Gate,
-    step: Callable[[Case, datetime], tuple[Case, Sequence[Write]]],
+    step: Step,
+    begin: Callable[[Case, datetime], tuple[Case, Sequence[Write]]],
+    judged_as: Case | None = None,
 ) -> Case | None:
-    """Take the step, with its audit record and its count, unless anything got there first."""
+    """Begin the step, with its audit record and its count, unless anything got there first.
+
+    For a step that has begun once already, the gate is asked about judged_as.
+    """
+    janitor, organization = recheck.janitor, recheck.organization
     table, case, account = janitor.table, judged.case, judged.stack.account
 
     def attempt() -> Case | None:
         no_publish = no_publish_since_now(table)
         # Read before the case: applying a click changes the case first.
-        if (no_keep := no_keep_click(table, case.stack_id)) is None:
+        if (no_keep := recheck.no_keep_request(table, case.stack_id)) is None:
             return None  # It stays due. The click is about to be applied or refused.
         controls, latest = load_controls(table), load_case(table, case.stack_id)
         if (
@@ -74,13 +89,13 @@ def commit_step(
         if now - judged.scanned_at > _FRESH_FOR:
             raise OutdatedError
         brakes = load_brakes(table, now, controls)
-        if not gate(case, brakes, janitor.run_id, now):
+        if cleared_step(judged_as or case, brakes, janitor.run_id, now) is not step:
             save_case(table, case, settle(case, brakes, janitor.run_id, now))
             return None
         if not is_fresh(organization.oldest_read, now):
             raise OutdatedError
         stop_if_interrupted()
-        after, also = step(case, now)
+        after, also = begin(case, now)
         after = settle(after, brakes, janitor.run_id, now)
         counts = spend(brakes.allowances(case), now)
         guards = [no_publish, no_keep, *controls.unchanged]

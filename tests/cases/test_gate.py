@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from chalicelib.cases.gate import READY, may_delete, may_suspend, settle
+from chalicelib.cases.gate import Need, cleared_step, may_delete, need_of, need_to_go_on, settle
 from chalicelib.model.case import Action, Decision, Keep, State, Waiver
 from chalicelib.model.finding import Code, finding
+from chalicelib.model.steps import SUSPEND
+from chalicelib.model.wait import WaitKind
 from chalicelib.policy.brakes import Brakes
 from chalicelib.policy.controls import Pause, Pauses
 from chalicelib.policy.schema import Policy
@@ -21,6 +23,13 @@ MIDNIGHT = minute(14 * 60)
 NOTICE = "its notice to reach Slack, which starts the quarantine"
 ENDS = "the end of quarantine at 2027-01-04 11:41 UTC"
 SUSPENDS = {"suspend": True}
+
+
+READY = "nothing: it is due for deletion"
+
+
+def may_suspend(*given):
+    return cleared_step(*given) is SUSPEND
 
 
 def young(terms=None, **fields):
@@ -103,7 +112,7 @@ def test_a_case_that_nothing_holds_may_go_and_is_due_at_once(case):
         (
             due(
                 consumers=(API, WEB),
-                waivers=(Waiver(Code.CANNOT_DELETE, OPS, (f"cannot-delete:cycle with {API}",)),),
+                waivers=(Waiver(Code.CANNOT_DELETE, OPS, (), ahead_of=(API,)),),
             ),
             "Web to be deleted first",
             None,
@@ -151,6 +160,8 @@ def test_each_brake_alone_holds_a_deletion_and_a_suspension(brakes, reason, look
         pytest.param(due(findings=(BUSY,)), minute(105), minute(105), id="a look that is planned"),
         pytest.param(due(findings=(BUSY,)), NOW, minute(110), id="a look that has just been had"),
         pytest.param(due(setback="x"), None, minute(160), id="a new setback"),
+        pytest.param(due(setback="x", setbacks=3), None, minute(340), id="the third in a row"),
+        pytest.param(due(setback="x", setbacks=99), None, minute(1540), id="a day at most"),
         pytest.param(due(setback="x", barred_run="run"), None, minute(160), id="in its own run"),
         pytest.param(due(setback="x"), minute(5), minute(5), id="a try that is overdue"),
         pytest.param(due(SUSPENDS), None, NOW, id="a suspension"),
@@ -183,3 +194,36 @@ def test_when_a_case_is_next_looked_at(case, was_due, is_due):
 def test_a_rule_that_suspends_deletes_nothing_before_it_has(fields, allowed, reason):
     case = due(SUSPENDS, **fields)
     assert (may_suspend(case, FREE, "run", NOW), *verdict(case)[:2]) == (allowed, False, reason)
+
+
+ONLY_SUSPENDS = SUSPENDS | {"action": Action.QUARANTINE}
+
+
+@pytest.mark.parametrize(
+    ("case", "kind", "need"),
+    [
+        (due(), WaitKind.STEP, Need.ON_ITS_WAY),
+        (young(), WaitKind.QUARANTINE, Need.ON_ITS_WAY),
+        (due(state=State.DELETING, findings=(DATA_LOSS,)), WaitKind.DELETION, Need.ON_ITS_WAY),
+        (due(consumers=(API,)), WaitKind.CONSUMERS, Need.ON_ITS_WAY),
+        (young({"approvals": 1}), WaitKind.APPROVAL, Need.APPROVAL),
+        (due({"approvals": 1}, clock_started_at=None), WaitKind.NOTICE, Need.APPROVAL),
+        (due(SUSPENDS | {"approvals": 1}), WaitKind.STEP, Need.APPROVAL),
+        (due(findings=(IN_USE, DATA_LOSS)), WaitKind.BLOCK, Need.BLOCKED),
+        (due(findings=(BUSY, IN_USE)), WaitKind.BLOCK, Need.BLOCKED),
+        (due(findings=(BUSY, DATA_LOSS)), WaitKind.OPERATION, Need.BUSY),
+        (due({"action": Action.REPORT}, keep=Keep(NOW, OPS)), WaitKind.KEEP, Need.KEPT),
+        (due({"action": Action.QUARANTINE}, findings=(DATA_LOSS,)), WaitKind.RULE, Need.NO_RULE),
+        (due({"action": Action.QUARANTINE}, findings=(IN_USE,)), WaitKind.BLOCK, Need.NO_RULE),
+        (due(ONLY_SUSPENDS, findings=(DATA_LOSS,)), WaitKind.APPROVAL, Need.APPROVAL),
+        (due(ONLY_SUSPENDS, findings=(IN_USE,)), WaitKind.BLOCK, Need.BLOCKED),
+        (due(ONLY_SUSPENDS, findings=(DATA_LOSS,), approvals=(ANNS,)), WaitKind.STEP, Need.NO_RULE),
+    ],
+)
+def test_the_kind_of_wait_and_what_the_case_needs(case, kind, need):
+    assert (settle(case, FREE, "run", NOW).wait_kind, need_of(case)) == (kind, need)
+
+
+def test_a_failed_case_also_says_what_its_next_try_needs():
+    case = due({"approvals": 1}, state=State.FAILED, attempt=attempt(failure="stuck"))
+    assert (need_of(case), need_to_go_on(case)) == (Need.FAILED, Need.APPROVAL)

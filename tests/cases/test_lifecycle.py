@@ -7,7 +7,6 @@ import pytest
 
 from chalicelib.cases import decisions
 from chalicelib.cases.lifecycle import (
-    SWITCHED_ON,
     Evidence,
     close,
     hold,
@@ -18,6 +17,7 @@ from chalicelib.cases.lifecycle import (
 )
 from chalicelib.deployments.classify import Declarations
 from chalicelib.errors import BadInputError
+from chalicelib.judge.findings.switched_on import sign_of_life
 from chalicelib.model.case import Action, Approval, Decision, State, Terms, Waiver
 from chalicelib.model.finding import Code, finding
 from chalicelib.model.forecast import Fate, ResourceFate
@@ -173,6 +173,7 @@ def test_a_restart_leaves_nothing_of_the_earlier_round():
         counted_on=minute(0).date(),
         half_deleted=True,
         setback="no role",
+        setbacks=3,
         suspended_at=minute(0),
         suspension_counted_on=minute(0).date(),
         left_running=("a cluster",),
@@ -208,9 +209,11 @@ def test_a_judgement_or_a_hold_is_the_turn_that_a_postponed_case_waited_for(case
 
 
 def test_a_sign_that_someone_switched_it_back_on_lasts_as_long_as_the_clock():
-    sign = finding(Code.CHANGED_SINCE_DROP, "Switched on.", [f"{SWITCHED_ON}a rule"])
-    case = judged(findings=(sign, ORDERS_LOST))
-    assert judged(case, findings=()).findings == (sign,)
+    sign = sign_of_life(Code.CHANGED_SINCE_DROP, "Switched on.", "a rule")
+    alike = finding(Code.ACTIVE, sign.message, sign.subjects)
+    case = judged(findings=(sign, alike, ORDERS_LOST))
+    assert judged(case, findings=(sign, alike, ORDERS_LOST)).findings == case.findings
+    assert [f.concerns for f in judged(case, findings=()).findings] == [sign.concerns]
     assert judged(case, findings=(), stack=stack("B", updated=minute(25))).findings == ()
 
 

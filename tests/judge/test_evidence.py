@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from chalicelib.cases.order import cycle_findings, stored_consumers
+from chalicelib.cases.order import cycle_findings, cycle_through, stored_consumers
 from chalicelib.deployments.classify import Declarations
 from chalicelib.judge.findings.condition import deployment_condition, own_condition
 from chalicelib.judge.findings.provenance import provenance_findings
@@ -188,5 +188,5 @@ def test_only_dropped_stacks_that_depended_on_it_are_its_stored_consumers():
 )
 def test_the_shortest_cycle_through_a_stack_is_named(consumers, members):
     by_id = {stack(p).id: [stack(c).id for c in some.split()] for p, some in consumers.items()}
-    found = cycle_findings(stack("A").id, lambda producer: by_id.get(producer, ()))
+    found = cycle_findings(cycle_through(stack("A").id, lambda producer: by_id.get(producer, ())))
     assert concerns(found) == {f"cannot-delete:cycle with {stack(m).id}" for m in members.split()}

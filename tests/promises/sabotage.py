@@ -55,7 +55,9 @@ SABOTAGE = {
     "pipelines go unseen": _without((entry, "deployed_by_pipelines"), result=()),
     "the trail is not read": _without((lookup, "_template_reads"), result=([], None)),
     "a ttl never runs out": _without((editions, "_ttl"), result=None),
-    "a setback is put off for ever": _without((gate, "_another_try"), result=gate.Wait("ever")),
+    "a setback is put off for ever": _without(
+        (gate, "_another_try"), result=gate.Wait(gate.WaitKind.RETRY, "ever")
+    ),
 }
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chalicelib.cases.order import CYCLE
+from chalicelib.cases.gate import need_of
 from chalicelib.cases.store import save_case
 from chalicelib.jobs.report import take_snapshot
 from chalicelib.model.case import Approval, Decision, State, Terms, Waiver
@@ -15,7 +15,7 @@ from chalicelib.report.attention import tasks
 from chalicelib.report.chains import chains
 from chalicelib.report.coverage import account_rows
 from chalicelib.report.drawing import BOX_HEIGHT, BOX_WIDTH, draw
-from chalicelib.report.needs import most_pressing_first, need_of
+from chalicelib.report.needs import most_pressing_first
 from chalicelib.report.timeline import timeline
 from tests.report.samples import case, stack_id
 from tests.support.clock import MONDAY_MORNING as NOW
@@ -35,7 +35,7 @@ def steps(*cases):
     [
         ({}, "needs approval"),
         ({"approvals": APPROVED}, "on its way"),
-        ({"approvals": APPROVED, "findings": (finding(Code.BUSY, ""),)}, "on its way"),
+        ({"approvals": APPROVED, "findings": (finding(Code.BUSY, ""),)}, "busy"),
         ({"findings": (finding(Code.PROTECTED, ""),)}, "blocked"),
         ({"state": State.FAILED}, "failed"),
         ({"state": State.REPORTED, "terms": Terms()}, "no rule deletes it"),
@@ -66,8 +66,7 @@ def test_a_staying_stack_is_drawn_whether_it_is_known_by_id_or_by_name():
 def test_a_cycle_has_no_step_until_it_is_waived():
     rest = case("B", "A"), case("Api"), case("Vpc", "B")
     assert steps(case("A", "B", "Api"), *rest) == [{"Step 1": "Api", "Held by a cycle": "A B Vpc"}]
-    covers = (f"{Code.CANNOT_DELETE}:{CYCLE}{stack_id('B')}",)
-    waivers = (Waiver(Code.CANNOT_DELETE, Decision("ana", NOW), covers),)
+    waivers = (Waiver(Code.CANNOT_DELETE, Decision("ana", NOW), (), (stack_id("B"),)),)
     assert steps(case("A", "B", "Api", waivers=waivers), *rest) == [
         {"Step 1": "Api", "Step 2": "A", "Step 3": "B", "Step 4": "Vpc"}
     ]
@@ -114,7 +113,7 @@ def test_a_wanted_stack_that_is_still_switched_off_comes_before_all_else(org):
     for name, state in (("Back", State.RELEASED), ("Going", State.QUARANTINED)):
         save_case(org.table, None, case(name, state=state, switched_off=("rule Nightly",)))
     stuck = ("Worker (function): not yet put back: lambda:PutFunctionConcurrency failed",)
-    save_case(org.table, None, case("Stuck", switched_off=stuck))
+    save_case(org.table, None, case("Stuck", switched_off=stuck, switching_on_failed=True))
     org.pause()
     first, second = tasks(take_snapshot(org.janitor()), [], [])
     assert first.title == "2 stacks not yet switched back on"

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 
-from ...cases.lifecycle import SWITCHED_ON
 from ...model.case import Case
 from ...model.finding import Code, Finding, finding
 from ...model.forecast import Part
@@ -14,6 +13,7 @@ from ...resources import types
 from ...resources.providers import provider_paths
 from ...resources.templates.parse import mapping
 from ...resources.templates.resolve import as_list, known
+from .switched_on import sign_of_life
 
 _REST_API = "AWS::ApiGateway::RestApi"
 _OTHER_API = "AWS::ApiGatewayV2::Api"
@@ -72,7 +72,7 @@ def use_while_off(totals: Mapping[Meter, float]) -> Iterator[Finding]:
     """An approval of earlier use does not cover this, and it outlasts the restoration."""
     for path in sorted({meter.path for meter, total in totals.items() if total > 0}):
         message = f"{path} was still being used after the stack was switched off."
-        yield finding(Code.ACTIVE, message, [f"{SWITCHED_ON}use of {path}"])
+        yield sign_of_life(Code.ACTIVE, message, f"use of {path}")
 
 
 def active_findings(watched: Sequence[Part], totals: Mapping[Meter, float]) -> Iterator[Finding]:

@@ -3,9 +3,9 @@
 from datetime import datetime, timedelta
 
 from ...cases.journal import Change, Journal
-from ...cases.lifecycle import SWITCHED_ON
+from ...cases.lifecycle import SignOfLife
 from ...model.case import Case
-from ...model.finding import Code, Finding, finding
+from ...model.finding import Code, Finding
 from ...model.text import moment
 
 # A service may show the old value for this long after a change.
@@ -24,4 +24,9 @@ def certainly_made(case: Case, journal: Journal, now: datetime) -> list[Change]:
 def switched_on(change: Change) -> Finding:
     label = change.switch.label
     message = f"Someone changed {label} after it was switched off at {moment(change.at)}."
-    return finding(Code.CHANGED_SINCE_DROP, message, [f"{SWITCHED_ON}{label} {change.at}"])
+    return sign_of_life(Code.CHANGED_SINCE_DROP, message, f"{label} {change.at}")
+
+
+def sign_of_life(code: Code, message: str, subject: str) -> Finding:
+    """Its subject differs from any that was seen before the stack was switched off."""
+    return SignOfLife(code, code.severity, message, (f"switched on: {subject}",))

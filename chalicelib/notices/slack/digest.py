@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from ...cases.gate import Need, need_of
 from ...deployments.ledger import QuietCopy
 from ...model.case import Case, State
 from ...model.organization import Gap
@@ -26,8 +27,8 @@ class Week:
 
 def digest_message(week: Week) -> Message:
     oldest_first = sorted(week.open_cases, key=lambda case: (case.opened_at, case.stack_id))
-    failed = [case for case in oldest_first if case.state is State.FAILED]
-    waiting = [case for case in oldest_first if case.state is not State.FAILED]
+    failed = [case for case in oldest_first if need_of(case) is Need.FAILED]
+    waiting = [case for case in oldest_first if need_of(case) is not Need.FAILED]
     parts = {
         "Deleted": [str(key) for key in week.deleted],
         "Waiting": [f"{case.key}: {_hindrance(case)}" for case in waiting],
@@ -59,8 +60,9 @@ def _hindrance(case: Case) -> str:
         return f"kept until {moment(case.keep.until)}"
     if case.state is not State.QUARANTINED:
         return case.state
-    if case.blocks:
+    need = need_of(case)
+    if need in (Need.BLOCKED, Need.BUSY):
         return f"blocked by {case.blocks[0].code}"
     if case.clock_started_at is None:
         return "its notice has not been delivered"
-    return "needs approval" if case.approvals_missing else "in quarantine"
+    return need if need is Need.APPROVAL else "in quarantine"

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from ...model.case import Case, State, StuckResource
+from ...model.case import Action, Case, State, StuckResource
 from ...model.finding import Code, Severity
 from ...model.forecast import Fate, ResourceFate
 from ...model.people import different_people
 from ...model.stack import key_of
+from ...model.steps import next_step
 from ...model.text import count, listed, moment
 from ...policy.brakes import window_opens
 from ...policy.schema import Policy
@@ -79,18 +80,25 @@ def _standing(case: Case, policy: Policy, now: datetime) -> str:
         until = moment(case.keep.until)
         return f":pushpin: *Kept* until {until} by {person(decision.by)}: {quoted(decision.reason)}"
     prospect = prospect_of(case)
+    deletes = case.terms.action is Action.DELETE
+    stays = f"Rule {quoted(case.terms.rule)} does not delete it"
     approvals = count(case.approvals_missing, "more approval" if case.approvals else "approval")
     needs = {
         Prospect.NEEDS_APPROVAL: f"*Needs {approvals}*",
         Prospect.WILL_BE_DELETED: "*Will be deleted unless it is kept*",
         Prospect.BLOCKED: "Cannot be deleted while it is blocked",
-        Prospect.STAYS: f"In quarantine. Rule {quoted(case.terms.rule)} does not delete it",
+        Prospect.STAYS: f"In quarantine. {stays}",
     }[prospect]
     if case.state is State.FAILED:
         then = "It is tried again daily" if prospect is Prospect.WILL_BE_DELETED else needs
         return f":x: *Deletion failed.* {stuck_resources(case)}{then}."
     if prospect is Prospect.STAYS:
         return f"{needs}."
+    if not deletes:
+        first = (
+            "*Needs an approval*" if prospect is Prospect.NEEDS_APPROVAL else "Must be unblocked"
+        )
+        return f"{first} before it is {next_step(case).done}. {stays}."
     after = f", after {_some(key_of(c).name for c in case.consumers)}" if case.consumers else ""
     return f"{needs}. Earliest deletion: {moment(earliest_deletion(case, policy, now))}{after}."
 

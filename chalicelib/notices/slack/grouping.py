@@ -5,8 +5,9 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from enum import IntEnum, auto
 
+from ...cases.gate import Need, need_to_go_on
 from ...cases.lifecycle import start_clock
-from ...model.case import Action, Case, State
+from ...model.case import Case, State
 from ...policy.schema import Policy
 from .cards import Card, CardEntry, CardPage, Ending, Offer, Offered, Subject, fingerprint
 
@@ -30,6 +31,16 @@ class Prospect(IntEnum):
     STAYS = auto()
 
 
+_PROSPECTS = {
+    Need.APPROVAL: Prospect.NEEDS_APPROVAL,
+    Need.ON_ITS_WAY: Prospect.WILL_BE_DELETED,
+    Need.BLOCKED: Prospect.BLOCKED,
+    Need.BUSY: Prospect.BLOCKED,
+    Need.NO_RULE: Prospect.STAYS,
+    Need.KEPT: Prospect.STAYS,
+}
+
+
 def has_current_terms(case: Case, policy: Policy) -> bool:
     """False from a change to its rule until the case is next judged."""
     return any(
@@ -42,13 +53,8 @@ def awaits_notice(case: Case) -> bool:
 
 
 def prospect_of(case: Case) -> Prospect:
-    if case.state is State.DELETING:
-        return Prospect.WILL_BE_DELETED
-    if case.state not in _IN_QUARANTINE or case.terms.action is not Action.DELETE:
-        return Prospect.STAYS
-    if case.blocks:
-        return Prospect.BLOCKED
-    return Prospect.NEEDS_APPROVAL if case.approvals_missing else Prospect.WILL_BE_DELETED
+    is_live = case.state in (*_IN_QUARANTINE, State.DELETING)
+    return _PROSPECTS[need_to_go_on(case)] if is_live else Prospect.STAYS
 
 
 def arrange(cards: Iterable[Card], cases: Cases, policy: Policy, now: datetime) -> list[Card]:

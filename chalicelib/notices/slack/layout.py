@@ -4,12 +4,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from ...model.finding import Code
+from ...model.case import Action, Case
 from ...model.manifest import Kind
-from ...model.stack import key_of
 from ...model.text import count, listed, moment
 from ...policy.schema import Policy
-from .cards import APPROVE, KEEP, KEEP_DAYS, Button, Card, CardEntry, Offer, Offered, Subject
+from .cards import APPROVE, KEEP, KEEP_DAYS, Button, Card, CardEntry, Offer, Subject
 from .entries import describe_case, describe_ending
 from .grouping import Cases, Prospect, paginate, prospect_of, with_offers
 from .markup import (
@@ -72,7 +71,7 @@ class Layout:
                 block["accessory"] = _keep_menu(card.id, version, places[entry.stack_id])
             blocks.append(block)
         if offer.stacks:
-            blocks += [_buttons(card.id, offer), _footnote(card, number)]
+            blocks += [_buttons(card.id, offer, self.cases), _footnote(card, number)]
         return Message(_title(card, number), blocks)
 
     def _section(self, entry: CardEntry) -> Block:
@@ -121,33 +120,37 @@ def _origin(subject: Subject) -> str:
     return ", ".join(parts) + "."
 
 
-def _buttons(card_id: str, offer: Offer) -> Block:
+def _buttons(card_id: str, offer: Offer, cases: Cases) -> Block:
     which = "" if len(offer.stacks) == 1 else " all"
     buttons = [
         _button(f"{KEEP}-{days}", f"Keep{which} {length}", Button(card_id, offer.version, days))
         for days, length in KEEP_DAYS.items()
     ]
-    if stacks := [stack for stack in offer.stacks if stack.approvable]:
+    if stacks := [cases[stack.stack_id] for stack in offer.stacks if stack.approvable]:
         buttons.insert(0, _approve_button(stacks, Button(card_id, offer.version)))
     return {"type": "actions", "elements": buttons}
 
 
-def _approve_button(stacks: list[Offered], button: Button) -> Block:
+def _approve_button(stacks: list[Case], button: Button) -> Block:
     """It names the stacks where Slack leaves room, and otherwise counts them."""
-    names = [key_of(stack.stack_id).name for stack in stacks]
+    names = [case.key.name for case in stacks]
     counted, named = count(len(names), "stack"), listed(names, most=len(names))
     which = named if len(named) <= 200 else f"{counted} in this message"
-    loses_data = any(c.startswith(Code.DATA_LOSS) for stack in stacks for c in stack.concerns)
-    warning = "Data may be lost for good." if loses_data else "There is no undo."
+    if any(case.terms.action is Action.DELETE for case in stacks):
+        verb, doing = "Delete", "deleting"
+        loses_data = any(case.loses_data for case in stacks)
+        warning = "Data may be lost for good." if loses_data else "There is no undo."
+    else:
+        verb, doing, warning = "Suspend", "suspending", "Keep switches it back on."
     confirm = {
-        "title": label(f"Delete {counted}?"),
-        "text": label(f"You approve deleting {which}, with the findings shown. {warning}"),
+        "title": label(f"{verb} {counted}?"),
+        "text": label(f"You approve {doing} {which}, with the findings shown. {warning}"),
         "confirm": label("Approve"),
         "deny": label("Cancel"),
         "style": "danger",
     }
     # Slack cuts a label off at about thirty characters.
-    text = f"Approve deleting {named if len(named) <= 13 else counted}"
+    text = f"Approve {doing} {named if len(doing + named) <= 21 else counted}"
     return _button(APPROVE, text, button) | {"style": "danger", "confirm": confirm}
 
 

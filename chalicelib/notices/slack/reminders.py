@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 
-from ...model.case import Case, State
+from ...model.case import Action, Case, State
 from .cards import Card, CardEntry
 from .grouping import Cases, Prospect, prospect_of
 
@@ -67,7 +67,7 @@ def _owed(case: Case, now: datetime) -> tuple[Occasion, int]:
     if prospect_of(case) is Prospect.NEEDS_APPROVAL:
         return Occasion.APPROVAL, sum(now - started >= wait for wait in _APPROVAL_WAITS)
     # A blocked stack is announced too: it may go the moment that its block clears.
-    if prospect_of(case) is Prospect.STAYS or case.approvals_missing:
+    if case.terms.action is not Action.DELETE or case.approvals_missing:
         return Occasion.UNATTENDED, 0
     left = ends - now
     is_near = left <= min(_LONGEST_WARNING, quarantine / 2)

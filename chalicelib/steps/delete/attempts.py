@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from ...cases.lifecycle import set_back, vanish
-from ...model.case import Attempt, Case, State, StuckResource
+from ...model.case import Attempt, Case, Stall, State, StuckResource
 from ...model.forecast import Fate
 from ...model.stack import Stack
 from ...model.text import listed, moment
@@ -46,15 +46,15 @@ def mark_sent(case: Case) -> Case:
 
 def is_stalled(case: Case, now: datetime) -> bool:
     """Its sender's time is up, no request is known to have arrived, and nobody has looked since."""
-    if case.state is not State.DELETING or case.history[-1].action != State.DELETING:
+    if case.state is not State.DELETING:
         return False
     attempt = attempt_of(case)
-    return not attempt.sent and now - attempt.started_at > SEND_WITHIN
+    return not attempt.sent and not attempt.stall and now - attempt.started_at > SEND_WITHIN
 
 
 def renew(case: Case, now: datetime) -> Case:
     """The token stays, so CloudFormation takes the two requests for one."""
-    attempt = replace(attempt_of(case), started_at=now)
+    attempt = replace(attempt_of(case), started_at=now, stall=Stall.RESENT)
     renewed = replace(case, attempt=attempt, counted_on=now.astimezone(UTC).date())
     return renewed.noting(now, "resent", f"the request may not have arrived; token {attempt.token}")
 
@@ -64,12 +64,13 @@ def leave_to_lapse(case: Case, now: datetime) -> Case:
         return case
     lapses = moment(attempt_of(case).started_at + _ABANDONED_AFTER)
     why = f"a fresh re-check did not clear it; withdrawn at {lapses} unless the request arrives"
-    return case.noting(now, "not-resent", why)
+    left = replace(case, attempt=replace(attempt_of(case), stall=Stall.NOT_RESENT))
+    return left.noting(now, "not-resent", why)
 
 
 def take_back(case: Case, now: datetime) -> Case:
     """Its sender stopped short. If there has been a second sender, the case is left to lapse."""
-    if attempt_of(case).sent or case.history[-1].action != State.DELETING:
+    if attempt_of(case).sent or attempt_of(case).stall:
         return case
     return _withdraw(case, "the run was stopped before it sent the request", now)
 
@@ -109,7 +110,7 @@ def follow(
 
 def refuse(case: Case, refusal: str, now: datetime) -> Case:
     """Of two requests, the other may still arrive, so that case is left to lapse."""
-    return case if case.history[-1].action == "resent" else fail(case, refusal, (), now)
+    return case if attempt_of(case).stall is Stall.RESENT else fail(case, refusal, (), now)
 
 
 def fail(case: Case, failure: str, stuck: tuple[StuckResource, ...], now: datetime) -> Case:

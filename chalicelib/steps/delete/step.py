@@ -1,6 +1,6 @@
 """Starting a deletion that a fresh re-check has cleared, and following it to its end."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
@@ -9,19 +9,17 @@ import structlog
 
 from ...aws.member import Member
 from ...aws.stacks import describe_stack, list_resources
-from ...cases.brake_store import load_brakes
-from ...cases.gate import may_delete
 from ...cases.saving import amend
 from ...errors import AwsError
 from ...janitor import Janitor, new_id
 from ...judge.judgement import Judged, judge_as_if_waiting
-from ...judge.organization import Organization
 from ...model.case import Case, State, StuckResource
 from ...model.stack import STACK_ID
-from ...policy.brakes import Brakes
-from ...scan.survey import Survey
-from ..commit import OutdatedError, commit_step, confirm_unchanged, try_again_later
+from ...model.steps import DELETE
+from ...table.rows import Write
+from ..commit import OutdatedError, Recheck, commit_step, confirm_unchanged
 from ..stopping import Stopped, unless_interrupted
+from ..taking import Taker
 from . import attempts
 from .deleter import ACT_ROLE, Deleter
 
@@ -31,38 +29,32 @@ _REFUSALS = frozenset({"ValidationError", "AccessDenied", "AccessDeniedException
 log = structlog.get_logger()
 
 
-def start_deletion(janitor: Janitor, judged: Judged, organization: Organization) -> None:
-    """Delete the stack if its case allows. Raises OutdatedError when it must be judged again."""
-    case, now = judged.case, janitor.now()
-    if not may_delete(
-        case, load_brakes(janitor.table, now, organization.controls), janitor.run_id, now
-    ):
-        return
-    try:
-        deleter = Deleter(janitor.cloud, case.stack_id)
-        confirm_unchanged(janitor, judged)
-    except AwsError as error:
-        try_again_later(janitor, case, error, ACT_ROLE)
-        return
+def _sign_in(janitor: Janitor, case: Case) -> Deleter:
+    return Deleter(janitor.cloud, case.stack_id)
+
+
+def _delete(recheck: Recheck, judged: Judged, deleter: Deleter) -> None:
+    """Commit the attempt, and only then send it. follow_deletion sees it to its end."""
     token = f"cdk-janitor-{new_id()}"
-    deleting = commit_step(
-        janitor,
-        judged,
-        organization,
-        may_delete,
-        lambda c, now: (attempts.begin(c, token, now), ()),
-    )
+    deleting = commit_step(recheck, judged, DELETE, lambda case, now: _begin(case, token, now))
     if deleting:
         # CloudFormation accepts RetainResources only from a stack whose deletion has failed.
-        _send(janitor, deleter, deleting, retain=judged.stack.status == "DELETE_FAILED")
+        _send(recheck.janitor, deleter, deleting, retain=judged.stack.status == "DELETE_FAILED")
 
 
-def resend_deletion(
-    janitor: Janitor, case: Case, survey: Survey, organization: Organization
-) -> None:
+TAKER = Taker(ACT_ROLE, _sign_in, _delete)
+
+
+def _begin(case: Case, token: str, now: datetime) -> tuple[Case, Sequence[Write]]:
+    """The case as its deletion begins, and what else is written in the same transaction."""
+    return attempts.begin(case, token, now), ()
+
+
+def resend_deletion(recheck: Recheck, case: Case) -> None:
     """Send a stalled request again, once, if its deletion could start now."""
+    janitor = recheck.janitor
     try:
-        renewed = _renew_if_cleared(janitor, case, survey, organization)
+        renewed = _renew_if_cleared(recheck, case)
     except (AwsError, OutdatedError) as error:
         log.warning("deletion_not_resent", stack=case.stack_id, error=repr(error))
         renewed = None
@@ -72,23 +64,17 @@ def resend_deletion(
         _amend_attempt(janitor, case, lambda c: attempts.leave_to_lapse(c, janitor.now()))
 
 
-def _renew_if_cleared(
-    janitor: Janitor, case: Case, survey: Survey, organization: Organization
-) -> tuple[Deleter, Case] | None:
-    judged = judge_as_if_waiting(janitor, survey, organization, case)
+def _renew_if_cleared(recheck: Recheck, case: Case) -> tuple[Deleter, Case] | None:
+    janitor = recheck.janitor
+    judged = judge_as_if_waiting(janitor, recheck.survey, recheck.organization, case)
     # DELETE_FAILED may be what came of the very request in doubt.
     if judged is None or judged.stack.status == "DELETE_FAILED":
         return None
-    as_if_waiting = judged.case
-
-    def gate(_: Case, brakes: Brakes, run_id: str, now: datetime) -> bool:
-        return may_delete(as_if_waiting, brakes, run_id, now)
-
-    deleter = Deleter(janitor.cloud, case.stack_id)
+    deleter = _sign_in(janitor, case)
     confirm_unchanged(janitor, judged)
     stored = replace(judged, case=case)
     renewed = commit_step(
-        janitor, stored, organization, gate, lambda c, now: (attempts.renew(c, now), ())
+        recheck, stored, DELETE, lambda c, now: (attempts.renew(c, now), ()), judged.case
     )
     return (deleter, renewed) if renewed else None
 

@@ -23,7 +23,6 @@ PUT_BACK = "put back"
 ALREADY_ON = "already on"
 GONE = "gone"
 DEPLOYED_AS_OFF = "left alone, because a later deploy asks for it to be off"
-_NOT_PUT_BACK = ": not yet put back: "
 
 
 def reason_to_switch_on(
@@ -46,7 +45,7 @@ def with_doubt_noted(journal: Journal, case: Case, now: datetime) -> Journal:
 def is_wrongly_off(case: Case) -> bool:
     if case.state in (State.KEPT, State.RELEASED, State.REPORTED):
         return bool(case.switched_off)
-    return any(_NOT_PUT_BACK in line for line in case.switched_off)
+    return case.switching_on_failed
 
 
 def begin(case: Case, labels: Iterable[str], now: datetime) -> Case:
@@ -87,7 +86,7 @@ def changed_since(value: str) -> str:
 
 
 def finish_switching_on(case: Case, journal: Journal, now: datetime) -> Case:
-    restored = replace(case, switched_off=())
+    restored = replace(case, switched_off=(), switching_on_failed=False)
     labels: dict[str | None, list[str]] = {}
     for change in reversed(journal.changes):
         labels.setdefault(change.outcome, []).append(change.switch.label)
@@ -100,8 +99,8 @@ def finish_switching_on(case: Case, journal: Journal, now: datetime) -> Case:
 def still_off(case: Case, journal: Journal, failures: Mapping[str, str], now: datetime) -> Case:
     """Each tick tries again, and only news is written."""
     labels = (change.switch.label for change in journal.owed)
-    off = tuple(f"{x}{_NOT_PUT_BACK}{failures[x]}" if x in failures else x for x in labels)
-    stuck = replace(case, switched_off=off)
+    off = tuple(f"{x}: not yet put back: {failures[x]}" if x in failures else x for x in labels)
+    stuck = replace(case, switched_off=off, switching_on_failed=bool(failures))
     return stuck.noting(now, "restore-failed", _named(off)) if failures and stuck != case else stuck
 
 

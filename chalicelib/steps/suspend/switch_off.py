@@ -6,8 +6,6 @@ from datetime import datetime
 
 import structlog
 
-from ...cases.brake_store import load_brakes
-from ...cases.gate import may_suspend
 from ...cases.journal import Change, Journal
 from ...cases.journal_store import discarding, load_journal, save_journal, writing
 from ...cases.lifecycle import set_back
@@ -16,18 +14,18 @@ from ...cases.store import load_case
 from ...errors import AwsError, ConflictError
 from ...janitor import Janitor
 from ...judge.judgement import Judged
-from ...judge.organization import Organization
 from ...model.case import Case
+from ...model.steps import SUSPEND
 from ...resources.switch_calls import read_switch
 from ...resources.switches import Switch, SwitchKind
 from ...table.retry import retrying
 from ...table.rows import Write
-from ..commit import OutdatedError, commit_step, confirm_unchanged, try_again_later
+from ..commit import OutdatedError, Recheck, commit_step
 from ..stopping import Stopped, unless_interrupted
 from . import progress
 from .progress import HOLD_FOR
 from .switchboard import Switchboard, switchboard
-from .switcher import SUSPEND_ROLE, Switcher
+from .switcher import Switcher
 
 # With these, nothing was changed, and trying again would not help.
 _REFUSALS = frozenset(
@@ -50,37 +48,38 @@ _NOT_FOUND = "it was not found"
 log = structlog.get_logger()
 
 
-def start_suspension(janitor: Janitor, judged: Judged, organization: Organization) -> None:
-    """Switch the stack off if its case allows. Raises OutdatedError to have it judged again."""
-    case, now = judged.case, janitor.now()
-    if not may_suspend(
-        case, load_brakes(janitor.table, now, organization.controls), janitor.run_id, now
-    ):
-        return
-    board, earlier = switchboard(case, judged.parts), load_journal(janitor.table, case.stack_id)
-    if earlier and (earlier.is_held(now) or earlier.restoring or earlier.round != case.round):
-        return
-    if not earlier and not board.switches:
-        _pass_over(janitor, case, board)
-        raise OutdatedError  # Its deletion may be due.
-    switcher = Switcher(janitor.cloud, case.key.place)
-    try:
-        switcher.sign_in()
-        confirm_unchanged(janitor, judged)
-    except AwsError as error:
-        try_again_later(janitor, case, error, SUSPEND_ROLE)
-        return
+def has_nothing_to_do(janitor: Janitor, judged: Judged) -> bool:
+    """Raises OutdatedError if it has nothing to switch off, because its deletion may be due."""
+    case = judged.case
+    if journal := load_journal(janitor.table, case.stack_id):
+        return not _can_take_up(journal, case, janitor.now())
+    board = switchboard(case, judged.parts)
+    if board.switches:
+        return False
+    _pass_over(janitor, case, board)
+    raise OutdatedError
+
+
+def switch_off(recheck: Recheck, judged: Judged, switcher: Switcher) -> None:
+    """Commit the journal, and only then switch off, one recorded change at a time."""
+    janitor, case = recheck.janitor, judged.case
+    board = switchboard(case, judged.parts)
 
     def begin(case: Case, now: datetime) -> tuple[Case, Sequence[Write]]:
-        if load_journal(janitor.table, case.stack_id) != earlier:
+        earlier = load_journal(janitor.table, case.stack_id)
+        if earlier and not _can_take_up(earlier, case, now):
             raise OutdatedError
         journal = earlier or Journal(stack_id=case.stack_id, round=case.round, opened_at=now)
         begun = progress.begin(case, (switch.label for switch in board.switches), now)
         return begun, [writing(replace(journal, held_until=now + HOLD_FOR, in_doubt_since=None))]
 
-    begun = commit_step(janitor, judged, organization, may_suspend, begin)
+    begun = commit_step(recheck, judged, SUSPEND, begin)
     if begun and (journal := load_journal(janitor.table, case.stack_id)) and not journal.restoring:
         _Suspender(janitor, switcher, begun, journal).run(board)
+
+
+def _can_take_up(journal: Journal, case: Case, now: datetime) -> bool:
+    return not journal.is_held(now) and not journal.restoring and journal.round == case.round
 
 
 def _pass_over(janitor: Janitor, case: Case, board: Switchboard) -> None:

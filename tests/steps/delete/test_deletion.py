@@ -111,9 +111,12 @@ def test_an_unsent_request_stalls_after_five_seconds_and_is_looked_at_only_once(
     assert (is_stalled(begun, soon), is_stalled(begun, later)) == (False, True)
     assert leave_to_lapse(begun, soon) == begun
     renewed, left = renew(begun, later), leave_to_lapse(begun, later)
-    assert renewed.attempt == attempt(sent=False, started_at=later)
+    assert renewed.attempt == attempt(sent=False, started_at=later, stall="resent")
     assert (renewed.counted_on, last_event(renewed)[:2]) == (later.date(), (later, "resent"))
-    assert (left.attempt, last_event(left)[:2]) == (begun.attempt, (later, "not-resent"))
+    assert (left.attempt, last_event(left)[:2]) == (
+        attempt(sent=False, stall="not-resent"),
+        (later, "not-resent"),
+    )
     for case in (renewed, left, mark_sent(begun), replace(begun, state=State.QUARANTINED)):
         assert not is_stalled(case, later + timedelta(days=1))
 
