@@ -92,7 +92,7 @@ def _sight(account: Account, coverage: Coverage, now: datetime) -> Sight:
         return Sight.CLOSED
     if any(gap.kind is GapKind.LEFT_OUT and gap.region is None for gap in coverage.gaps):
         return Sight.LEFT_OUT
-    if GapKind.FAILED in kinds:
+    if GapKind.FAILED in kinds or kinds - set(GapKind):  # A newer version may know more kinds.
         return Sight.GAP
     if coverage.seen_at is None:
         return Sight.NOT_SCANNED
@@ -103,7 +103,7 @@ def _sight(account: Account, coverage: Coverage, now: datetime) -> Sight:
 
 def _cell(stacks: int | None, gap: Gap | None) -> Cell:
     if gap:
-        return _UNREAD[gap.kind]
+        return _UNREAD.get(gap.kind, _UNREAD[GapKind.FAILED])
     if stacks is None:
         return Cell("n/a", "off")
     return Cell(f"{stacks:,}", f"heat{min(3, len(str(stacks))) if stacks else 0}")

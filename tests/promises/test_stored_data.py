@@ -1,10 +1,12 @@
 """A table that this version wrote opens whole, and one that a newer version wrote is left alone."""
 
 import ast
+import hashlib
 import json
 import re
 import sys
 import zlib
+from collections import Counter
 from datetime import timedelta
 from pathlib import Path
 
@@ -30,7 +32,7 @@ from chalicelib.table.dynamo import DynamoTable
 from chalicelib.table.items import key_in, key_item
 from chalicelib.table.rows import ANY, Count, Delete, Key, Put
 from chalicelib.table.schema import FORMAT
-from tests.promises.dump import load_dump, told_story
+from tests.promises.dump import dump_of, load_dump, told_story
 from tests.support.clock import MONDAY_MORNING
 from tests.support.org import REGIONS, Org
 
@@ -85,13 +87,44 @@ def read_everything(table):
             trails.load_trail(table, Place(account, region))
 
 
-def survives_in(stored, again):
-    """Whether everything that was stored is still there. A later version may add fields."""
-    if isinstance(stored, dict):
-        return all(key in again and survives_in(value, again[key]) for key, value in stored.items())
-    if isinstance(stored, list):
-        return len(stored) == len(again) and all(map(survives_in, stored, again))
-    return stored == again
+def values_in(document):
+    if isinstance(document, dict | list):
+        children = document.values() if isinstance(document, dict) else document
+        return sum(map(values_in, children), Counter())
+    return Counter([repr(document)])
+
+
+def lost_from(stored, again):
+    """The values that are gone. A migration may add, rename or move a field, and drop a null."""
+    if isinstance(stored, dict) and isinstance(again, dict):
+        in_place = (lost_from(stored[key], again[key]) for key in stored.keys() & again.keys())
+        moved = values_in([stored[key] for key in stored.keys() - again.keys()])
+        arrived = values_in([again[key] for key in again.keys() - stored.keys()])
+        lost = sum(in_place, moved - arrived)
+    elif isinstance(stored, list) and isinstance(again, list) and len(stored) == len(again):
+        lost = sum(map(lost_from, stored, again), Counter())
+    else:
+        lost = values_in(stored) - values_in(again)
+    del lost["None"]
+    return lost
+
+
+def test_the_check_for_lost_fields_tells_a_move_from_a_loss():
+    stored = {"a": 1, "b": [{"c": "x", "d": "x"}]}
+    assert not lost_from(stored, {"a": {"text": 1}, "b": [{"c": "x", "e": ["x"]}], "f": 2})
+    assert lost_from(stored, {"a": 2, "b": [{"c": "x"}], "f": 1}) == {"1": 1, "'x'": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "sha256"),
+    [
+        ("1", "47bd65d847e6ef1fba75ebb19f13feeb863562a8ffcd7f9b2c95bf7ea80e56fd"),
+        ("1-copies", "40034c933534e72d01888878263a31b8bf407d276255b86ce52a787c332e3e56"),
+    ],
+)
+def test_a_released_dump_is_as_its_release_wrote_it(name, sha256):
+    found = hashlib.sha256(dump_of(name).read_text().encode()).hexdigest()
+    assert found == sha256, "users' tables cannot be written again: restore it, and add a migration"
 
 
 def test_every_item_of_the_dump_is_read_and_no_field_is_lost(restored, version, aws, monkeypatch):
@@ -108,13 +141,7 @@ def test_every_item_of_the_dump_is_read_and_no_field_is_lost(restored, version, 
         value = decode(documents, row)
         bodies = (row.body, documents.put(row.key, value).body)
         stored, again = (json.loads(zlib.decompress(body)) for body in bodies)
-        if row.key.partition == "DEPLOYMENT" and version == 1:  # Its one list became a copy.
-            again = again["copies"][0] | again
-        for change in (
-            stored["changes"] if row.key.partition == "SUSPENSION" and version == 1 else ()
-        ):
-            change["switch"]["kind"] = change["switch"].pop("lever")
-        assert survives_in(stored, again), row.key
+        assert not lost_from(stored, again), row.key
         used.add(documents)
         return value
 
