@@ -38,6 +38,8 @@ READ_ACTIONS = (
     "iam:GetRole",
     "lambda:GetFunctionConcurrency",
     "sns:GetTopicAttributes",
+    # Whether a pipeline that outlived its stack is still there.
+    "codepipeline:GetPipelineState",
     # Whether it is in use, and whether it is switched on.
     "application-autoscaling:DescribeScalableTargets",
     "cloudtrail:LookupEvents",  # for calls of GetTemplate, though IAM cannot limit it to those

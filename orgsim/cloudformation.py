@@ -73,11 +73,12 @@ def _resources(call: Call) -> list[Reply]:
     stack = call.stack()
     ended = stack.status in ("DELETE_FAILED", "DELETE_COMPLETE")
     stuck = call.world.stuck(stack) if ended else []
+    skipped = stack.skipped if ended else stack.retained
 
     def status(logical_id: str) -> Reply:
         if logical_id in stuck:
             return {"ResourceStatus": "DELETE_FAILED", "ResourceStatusReason": "Resource is in use"}
-        if logical_id in stack.retained:
+        if logical_id in skipped:
             return {"ResourceStatus": "DELETE_SKIPPED"}
         return {"ResourceStatus": "DELETE_COMPLETE" if ended else "CREATE_COMPLETE"}
 
@@ -126,7 +127,7 @@ def delete_stack(call: Call) -> Reply:
     if stack.status in ("DELETE_COMPLETE", "DELETE_IN_PROGRESS"):
         return {}
     _check_deletion(call, stack)
-    tree = call.world.tree(stack)
+    tree = call.world.going(stack)
     for export in (name for member in tree for name in member.exports):
         if outside := [s for s in _importers(call, export) if s not in tree]:
             # The call succeeds; the deletion is cancelled and the stack keeps its status.
@@ -137,7 +138,7 @@ def delete_stack(call: Call) -> Reply:
     stack.retained += tuple(call.world.stuck(stack) if forced else ())
     stack.retained += tuple(call.params.get("RetainResources", ()))
     now = call.world.now()
-    for member in tree:
+    for member in call.world.going(stack):
         member.status, member.status_reason = "DELETE_IN_PROGRESS", None
         member.deletion_began = now
     seconds = stack.deletion_seconds or call.world.deletion_seconds

@@ -115,7 +115,7 @@ def show_case(case: Case) -> None:
     if case.attempt and case.attempt.stuck:
         heading("Stuck")
         print_table([], ([r.path, r.type, r.reason] for r in case.attempt.stuck))
-    if case.state is State.DELETED and case.leftovers:
+    if case.deletion_ended and case.leftovers:
         heading("Left behind")
         _show_resources(case.leftovers)
     heading("History")

@@ -12,6 +12,8 @@ from ..cases.store import closed_cases, open_cases
 from ..deployments.ledger import Ledger, QuietCopy, quiet_among
 from ..deployments.store import all_ledgers
 from ..janitor import Janitor
+from ..leftovers.leftover import Leftover, left_behind
+from ..leftovers.store import load_leftovers
 from ..model.case import Case, State
 from ..model.organization import Account, Coverage, Roster, UnclaimedStack
 from ..policy.controls import Pause
@@ -30,6 +32,7 @@ class Snapshot:
     ledgers: tuple[Ledger, ...]
     pauses: tuple[Pause, ...]
     has_policy: bool
+    leftover_rows: tuple[Leftover, ...] = ()
 
     @cached_property
     def accounts(self) -> Mapping[str, Account]:
@@ -38,6 +41,10 @@ class Snapshot:
     @cached_property
     def deleted(self) -> tuple[Case, ...]:
         return tuple(case for case in self.closed if case.state is State.DELETED)
+
+    @cached_property
+    def leftovers(self) -> list[tuple[Case, Leftover]]:
+        return left_behind(self.closed, self.leftover_rows)
 
     @cached_property
     def silent(self) -> tuple[QuietCopy, ...]:
@@ -53,6 +60,7 @@ def take_snapshot(janitor: Janitor) -> Snapshot:
     with ThreadPoolExecutor() as pool:
         coverage = pool.submit(load_coverage, table, roster)
         unclaimed = pool.submit(all_unclaimed, table)
+        leftover_rows = pool.submit(load_leftovers, table)
         ledgers = pool.submit(all_ledgers, table)
         brakes = pool.submit(load_brakes, table, now, controls)
         # Open before closed, so that a case which closes meanwhile is seen twice and not lost.
@@ -70,4 +78,5 @@ def take_snapshot(janitor: Janitor) -> Snapshot:
         ledgers=tuple(ledgers.result()),
         pauses=controls.pauses.pauses,
         has_policy=controls.policy_text is not None,
+        leftover_rows=tuple(leftover_rows.result()),
     )

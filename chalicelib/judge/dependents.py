@@ -17,6 +17,7 @@ from ..references.store import entries_pointing_at
 from ..resources.forecast import Forecast
 from ..resources.templates.resolve import Neighbours
 from ..scan.indexing import read_entry
+from .lasting_needs import still_needed
 
 
 class DependentFinder:
@@ -105,15 +106,23 @@ class DependentFinder:
                 )
                 for risk, how in _matches(entries, risks)
             ]
-        if stack is None:
-            return []
+        lasting = (e for e in entries if e.of_kept_pipelines)
+        kept = _matches([still_needed(self._janitor, e, stack, risks) for e in lasting], risks)
+        # Whether or not their stack is leaving, or has left.
+        staying = [
+            dependent(path=risk.reference.source, how=f"{how}, which outlives its stack")
+            for risk, how in kept
+        ]
+        entries = [entry for entry in entries if not entry.of_kept_pipelines]
+        if stack is None or not entries:
+            return staying
         current = [entry for entry in entries if entry.fingerprint == fingerprint(stack)]
         if not current:
             reader = self._janitor.cloud.reader(key.account)
             current = [read_entry(reader, stack, self._neighbours, entries)[0]]
-        matches = _matches(current, risks)
+        matches = [match for match in _matches(current, risks) if match not in kept]
         leaving = self._leaving_root(stack, root) if matches else None
-        return [
+        return staying + [
             dependent(
                 path=risk.reference.source,
                 how=how,

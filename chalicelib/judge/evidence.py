@@ -9,8 +9,9 @@ from ..cases.order import stored_consumers
 from ..deployments.classify import Standing
 from ..errors import AwsError
 from ..janitor import Janitor
+from ..leftovers.outcome import over_all_tries
 from ..model.case import Case
-from ..model.forecast import Part
+from ..model.forecast import Part, ResourceFate
 from ..model.stack import Place, Stack
 from ..parallel import Once
 from ..policy.rules import rule_for, terms_of
@@ -19,7 +20,7 @@ from ..scan.survey import Survey
 from .findings.checks import run_checks
 from .findings.facts import Activity, BlindSpots, Facts
 from .findings.still_deployed import Lookup, unwanted_since
-from .inspection import Inspector
+from .inspection import Inspection, Inspector
 from .organization import Organization
 from .signs_of_life import switched_back_on, use_since
 from .trail.lookup import look_up
@@ -44,7 +45,7 @@ class Investigator:
         case = organization.records(stack.account).cases.get(stack.id)
         rule = rule_for(organization.controls.policy, self._survey.account, stack, standing)
         terms = terms_of(rule, stack)
-        inspection = self._inspector.inspect(stack, fresh=fresh)
+        inspection = self._inspector.inspect(stack, fresh=fresh, retain=case.retain if case else ())
         declared = frozenset(place for d in standing.drops for place in d.ledger.declared_places)
         # A consumer that cannot be seen may still be there, so its place matters just as much.
         consumer_places = frozenset(key.place for key in stored_consumers(stack, standing))
@@ -53,7 +54,7 @@ class Investigator:
             standing=standing,
             terms=terms,
             findings=(),
-            forecast=inspection.forecast,
+            forecast=_with_earlier_tries(case, inspection),
             consumers=(*inspection.consumers, *self._stored_consumers(stack, standing)),
             parts=inspection.parts if terms.suspend else (),
             outputs=exported_outputs(inspection.tree.members if inspection.tree else ()),
@@ -116,3 +117,11 @@ class Investigator:
         for consumer in (live[key] for key in keys if key in live):
             if self._organization.records(consumer.account).standing(consumer).drops:
                 yield consumer.id
+
+
+def _with_earlier_tries(case: Case | None, inspection: Inspection) -> tuple[ResourceFate, ...]:
+    if not inspection.before_deletion:
+        return inspection.forecast
+    # The case knows what held data. The record knows what a release, or format 1, made it forget.
+    earlier = case.forecast if case else ()
+    return over_all_tries(inspection.before_deletion, earlier, inspection.forecast)

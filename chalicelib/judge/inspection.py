@@ -1,24 +1,27 @@
 """Looking inside an orphan: what its deletion would destroy, break or get stuck on."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 from ..aws.stacks import describe_stack, list_resources, read_template
 from ..errors import JanitorError
 from ..janitor import Janitor
+from ..leftovers.outcome import abandoning
 from ..model.forecast import Part, ResourceFate
 from ..model.organization import AccountScan
 from ..model.stack import STACK_ID, Stack
 from ..references.index import AccountIndex
-from ..references.keys import doomed_keys, keys_of_kept_data
-from ..references.store import keys_needed_in, save_keys_needed
+from ..references.keys import keys_of_kept_data
+from ..references.pipelines import deployed_by_kept_pipelines
+from ..references.store import save_kept_pipelines, save_keys_needed
 from ..resources.forecast import existing, forecast_of
 from ..resources.templates.resolve import Neighbours
 from ..resources.tree import NESTED_STACK, Tree, TreeMember
 from .dependents import DependentFinder
 from .findings.dependents import consumers
 from .findings.facts import TreeFacts
+from .lasting_needs import data_needing_keys_of
 from .probing import Prober
 from .record_store import load_record, save_record
 
@@ -32,10 +35,9 @@ class Inspection:
     facts: TreeFacts | None = None
     failure: JanitorError | None = None
     tree: Tree | None = None
-
-    @property
-    def forecast(self) -> tuple[ResourceFate, ...]:
-        return self.facts.forecast.fates(self.facts.probed) if self.facts else ()
+    forecast: tuple[ResourceFate, ...] = ()
+    # Where a deletion has begun: the forecast for the tree as it was recorded before.
+    before_deletion: tuple[ResourceFate, ...] = ()
 
     @property
     def parts(self) -> tuple[Part, ...]:
@@ -65,8 +67,8 @@ class Inspector:
         self._prober = Prober(self._reader)
         self._unresolved = [entry for entry in index.entries() if entry.unresolved]
 
-    def inspect(self, stack: Stack, *, fresh: bool) -> Inspection:
-        """With `fresh`, nothing is taken from the saved record."""
+    def inspect(self, stack: Stack, *, fresh: bool, retain: Collection[str] = ()) -> Inspection:
+        """With `fresh`, nothing is taken from the saved record. Retain is what `retry` abandons."""
         table, tree = self._janitor.table, None
         try:
             record = None if fresh else load_record(table, stack.id)
@@ -74,11 +76,16 @@ class Inspector:
             forecast = forecast_of(tree, self._neighbours)
             probed = self._prober.probe(forecast)
             dependents = self._finder.find(forecast)
-            left_by_others = keys_needed_in(table, stack.account) if doomed_keys(forecast) else []
+            left_by_others = list(data_needing_keys_of(self._janitor, forecast))
+            outcome = abandoning(forecast, retain)
             if tree != record:
+                pipelines = deployed_by_kept_pipelines(outcome, self._neighbours)
+                save_kept_pipelines(table, stack, pipelines)
                 save_record(table, tree)
             if fresh:  # It may be about to go, and with it all other trace of what its data needs.
-                save_keys_needed(table, stack, keys_of_kept_data(forecast))
+                save_keys_needed(table, stack, keys_of_kept_data(outcome))
+            whole = load_record(table, stack.id) if stack.status.startswith("DELETE_") else None
+            before_deletion = forecast_of(whole, self._neighbours).fates(probed) if whole else ()
         except JanitorError as error:
             return Inspection(failure=error, tree=tree)
         facts = TreeFacts(
@@ -88,7 +95,9 @@ class Inspector:
             unresolved=self._unresolved,
             left_by_others=left_by_others,
         )
-        return Inspection(facts=facts, tree=tree)
+        return Inspection(
+            facts=facts, tree=tree, forecast=outcome.fates(probed), before_deletion=before_deletion
+        )
 
     def _read_tree(self, root: Stack, record: Tree | None, *, fresh: bool) -> Tree:
         saved = {member.stack.id: member for member in record.members} if record else {}

@@ -233,6 +233,12 @@ class Case(Stored):
     def loses_data(self) -> bool:
         return any(resource.loses_data for resource in self.forecast)
 
+    @property
+    def deletion_ended(self) -> bool:
+        """The janitor began its deletion, and the stack is gone, whoever finished the job."""
+        begun = self.attempt is not None or self.half_deleted
+        return self.state is State.DELETED or (self.state is State.GONE and begun)
+
     def is_due(self, now: datetime) -> bool:
         return self.due_at is not None and self.due_at <= now
 

@@ -59,6 +59,8 @@ class IndexEntry(Stored):
     fingerprint: str
     references: tuple[Reference, ...] = ()
     unresolved: tuple[Unresolved, ...] = ()
+    # The references are those of its retained pipelines, and so hold after the stack has gone.
+    of_kept_pipelines: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

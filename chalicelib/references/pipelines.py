@@ -8,8 +8,10 @@ from ..model.stack import STACK_ID, Stack, StackKey, key_of
 from ..model.thing import Thing
 from ..resources import types
 from ..resources.arns import parse_arn
-from ..resources.templates.parse import mapping
-from ..resources.templates.resolve import UNKNOWN, Resolver, known
+from ..resources.forecast import Forecast
+from ..resources.templates.parse import mapping, parse_template
+from ..resources.templates.resolve import UNKNOWN, Neighbours, Resolver, known
+from .index import Reference, refer
 from .uses import aspect_of
 
 # No stack's name has any of the characters that begin or end a variable, or UNKNOWN.
@@ -24,6 +26,17 @@ def deployed_by_pipelines(resolver: Resolver) -> Iterator[tuple[str, Thing]]:
             # A stage or an action under a condition that cannot be worked out may be there.
             for action in filter(_deploys, _actions_in([stages, resolver.possible])):
                 yield name, _deployment_of(_target(action, resolver.stack))
+
+
+def deployed_by_kept_pipelines(forecast: Forecast, neighbours: Neighbours) -> Iterator[Reference]:
+    """A retained nested stack is left out: it stays in the index as any live stack does."""
+    kept = {p.path for p in forecast.parts if p.type == types.PIPELINE and not p.goes}
+    for member in forecast.going_members if kept else ():
+        template = parse_template(member.template)
+        resolver = Resolver(template, member.stack, member.resources, neighbours)
+        for name, target in deployed_by_pipelines(resolver):
+            if (path := member.path_of(name)) in kept:
+                yield refer(target, path)
 
 
 def ways_to_deploy(stack: Stack) -> Iterator[tuple[Thing, str]]:

@@ -2,11 +2,12 @@
 
 INDEX#<account> holds one document for each region, with every stack's references.
 REF#<scope> repeats those that leave their stack's account, filed under what they point at.
+It also holds what retained pipelines deploy, in rows that outlive their stacks.
 KEYS#<account> outlives stacks: which of the account's keys the data that they left behind needs.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -39,16 +40,47 @@ def keys_needed_in(table: Table, account: str) -> list[IndexEntry]:
 
 
 def save_keys_needed(table: Table, stack: Stack, needs: Iterable[Reference]) -> None:
-    for account, references in _by_scope(needs).items():
-        key = Key(f"KEYS#{account}", stack.id)
-        entry = IndexEntry(
-            stack_id=stack.id, fingerprint=fingerprint(stack), references=tuple(references)
-        )
+    by_scope = _by_scope(needs)
+    if stack.updated:  # An earlier version may have needed what this one does not.
+        by_scope.setdefault(stack.account, [])
+    _save_lasting(table, stack, by_scope, of_kept_pipelines=False)
+
+
+def save_kept_pipelines(table: Table, stack: Stack, targets: Iterable[Reference]) -> None:
+    _save_lasting(table, stack, _by_scope(targets), of_kept_pipelines=True)
+
+
+def drop_references(table: Table, entry: IndexEntry, outdated: Collection[Reference]) -> None:
+    """From a row of keys or of kept pipelines, unless it has been written since it was read."""
+    if outdated:
+        key = _lasting_key(entry, entry.references[0].scope)
+        rest = replace(entry, references=tuple(r for r in entry.references if r not in outdated))
+        with suppress(ConflictError):
+            table.commit([_ENTRIES.put(key, rest) if rest.references else Delete(key, entry.etag)])
+
+
+def _save_lasting(
+    table: Table, stack: Stack, by_scope: Mapping[str, list[Reference]], *, of_kept_pipelines: bool
+) -> None:
+    empty = IndexEntry(
+        stack_id=stack.id, fingerprint=fingerprint(stack), of_kept_pipelines=of_kept_pipelines
+    )
+    for scope, references in by_scope.items():
+        key = _lasting_key(empty, scope)
+        saved = _ENTRIES.get(table, key)
         # A retry sees only what a failed deletion left, so the first list is added to.
-        if saved := _ENTRIES.get(table, key):
-            entry = replace(saved, references=tuple(sorted({*saved.references, *references})))
-        if entry != saved:
+        earlier = saved.references if saved and stack.status.startswith("DELETE_") else ()
+        entry = replace(empty, references=tuple(sorted({*earlier, *references})))
+        if entry.references and entry != saved:
             table.commit([_ENTRIES.overwrite(key, entry)])
+        elif saved and not entry.references:
+            drop_references(table, saved, saved.references)
+
+
+def _lasting_key(entry: IndexEntry, scope: str) -> Key:
+    if entry.of_kept_pipelines:
+        return Key(f"REF#{scope}", f"{entry.stack_id}#retained")
+    return Key(f"KEYS#{scope}", entry.stack_id)
 
 
 def save_region_index(table: Table, before: RegionIndex, after: RegionIndex) -> RegionIndex:

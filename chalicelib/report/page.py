@@ -46,7 +46,7 @@ def render_page(snapshot: Snapshot) -> str:
         drawings=[draw(chain) for chain in chains(cases)],
         timeline=timeline([c.closed_at for c in snapshot.deleted if c.closed_at], snapshot.now),
         endings=Counter(case.state for case in snapshot.closed),
-        leftovers=[(c, c.key, resource) for c in snapshot.deleted for resource in c.leftovers],
+        leftovers=[(case, case.key, leftover) for case, leftover in snapshot.leftovers],
         accounts=rows,
         seen=sum(row.sight in (Sight.READ, Sight.PARTLY_DENIED) for row in rows),
         blind=sum(row.sight in BLIND for row in rows),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from ..jobs.report import Snapshot
 from ..model.audit import AuditEntry
-from ..model.case import Case, State
+from ..model.case import Case
 from ..model.cells import csv_text
 from ..model.forecast import ResourceFate
 from ..model.stack import key_of
@@ -35,7 +35,7 @@ def audit_csv(entries: Iterable[AuditEntry]) -> str:
 def _case_row(snapshot: Snapshot, case: Case, status: str) -> Sequence[object]:
     account, region, name = case.key
     # A stack that was released, or that someone else deleted, did not meet this forecast.
-    foreseen = not case.state.is_closed or case.state is State.DELETED
+    foreseen = not case.state.is_closed or case.deletion_ended
     return (
         name,
         account,

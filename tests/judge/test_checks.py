@@ -54,6 +54,7 @@ def test_nothing_else_makes_a_finding():
         if isinstance(node, ast.FunctionDef)
         for call in ast.walk(node)
         if isinstance(call, ast.Call) and ast.unparse(call.func) == "finding"
+        if not ast.unparse(call.args[0]).endswith(".code")  # which copies one
     }
     assert makers - reached_from("CHECKS").keys() == OUTSIDE_THE_LIST
 

@@ -20,8 +20,10 @@ from chalicelib.cases import store as cases
 from chalicelib.cases.brake_store import load_brakes
 from chalicelib.deployments import store as ledgers
 from chalicelib.errors import JanitorError
+from chalicelib.jobs.report import take_snapshot
 from chalicelib.judge import record_store
 from chalicelib.judge.trail import store as trails
+from chalicelib.leftovers.store import load_leftovers
 from chalicelib.model.stack import Place
 from chalicelib.notices.slack import card_store, click_store
 from chalicelib.references import store as references
@@ -66,6 +68,7 @@ def read_everything(table):
     card_store.no_keep_click(table, "")
     cases.cases_that_may_wait_for(table, [case.stack_id for case in every_case])
     click_store.waiting_clicks(table)
+    load_leftovers(table)
     load_brakes(table, MONDAY_MORNING)
     coverage.all_unclaimed(table)
     coverage.load_early_sweep(table)
@@ -196,6 +199,8 @@ def test_the_janitor_goes_on_from_the_dump(restored):
     }
     assert org.deleted.index("Api") < org.deleted.index("Db")
     assert not org.compute.is_off
+    left = take_snapshot(org.janitor()).leftovers
+    assert [(case.key.name, leftover.path) for case, leftover in left] == [("Deleted", "Orders")]
     assert "restarted" not in {entry.action for entry in org.audit()}
 
 

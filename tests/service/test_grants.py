@@ -18,7 +18,7 @@ from tests.support import iam
 MODULES = {
     "hub": "aws/cloud.py aws/member.py aws/queues.py aws/secrets.py table/dynamo.py",
     "ReadRole": "aws/metrics.py aws/stacks.py judge/trail/lookup.py resources/probes.py "
-    "resources/switch_calls.py",
+    "resources/switch_calls.py judge/lasting_needs.py",
     "ActRole": "steps/delete/deleter.py",
     "SuspendRole": "steps/suspend/switcher.py",
 }

@@ -160,3 +160,53 @@ def test_a_stage_removed_from_a_real_cdk_pipeline_is_deleted_and_the_other_stays
     org.update("Pipeline")
     org.sweep(2)
     assert sorted(org.deleted) == ["Beta-Api", "Beta-Db"]
+
+
+def retained(*actions):
+    line = pipeline(*actions)
+    line["Resources"]["Line"]["DeletionPolicy"] = "Retain"
+    return line
+
+
+def stays_until_the_pipeline_is_deleted(org, line):
+    org.sweep(3)
+    assert ("Old" in org.deleted, org.codes("Old")) == (False, {"in-use"})
+    assert "outlives its stack" in org.findings("Old")["in-use"]
+    org.services.gone.add(org[line].physical_id("Line"))
+    with org.gateway.failing("codepipeline:GetPipelineState"), org.deleting_nothing():
+        org.sweep(2)
+    org.sweep(2)
+    assert org.deleted[-1] == "Old"
+
+
+@pytest.mark.parametrize("line", ["Zed", "dev/Zed"])
+def test_a_retained_pipeline_holds_what_it_deploys_after_its_own_stack_has_gone(org, line):
+    org.create(line, template=retained(action(RoleArn=IN_PROD)))
+    org.orphan(f"Old {line}")
+    stays_until_the_pipeline_is_deleted(org, line)
+    assert org.deleted == ["Zed", "Old"]
+
+
+def test_so_does_one_whose_stack_a_person_deletes_during_the_quarantine(org):
+    org.create("Zed", template=retained(action()))
+    org.orphan("Old Zed")
+    org.sweep()
+    org.destroy("Zed")
+    stays_until_the_pipeline_is_deleted(org, "Zed")
+
+
+def test_so_does_one_that_a_retry_abandons(org):
+    org.create("Zed", template=pipeline(action()), undeletable=("Line",))
+    org.orphan("Old Zed")
+    org.sweep(2)
+    org.retry("Zed", "Line")
+    stays_until_the_pipeline_is_deleted(org, "Zed")
+    assert org.cases()["Zed"] == "deleted"
+
+
+def test_a_retained_pipeline_lets_go_of_a_stage_that_is_removed(org):
+    org.create("dev/Zed", template=retained(action(RoleArn=IN_PROD)))
+    org.orphan("Old dev/Zed")
+    org.sweep()
+    org.keep("dev/Zed")
+    stays_until_the_action_goes(org, "dev/Zed")

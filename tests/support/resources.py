@@ -101,6 +101,7 @@ _PROBES = {
             "AutoScalingGroups": [{"DeletionProtection": "prevent-all-deletion" if on else "none"}]
         },
     ),
+    "codepipeline:GetPipelineState": ("name", "PipelineNotFoundException", lambda *_: {}),
     "cognito-idp:DescribeUserPool": (
         "UserPoolId",
         _ABSENT,

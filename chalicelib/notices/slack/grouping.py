@@ -192,7 +192,7 @@ def _with_endings(
 def _ending(entry: CardEntry, case: Case | None, now: datetime) -> Ending | None:
     if case is None:  # Someone removed its record. If it is an orphan, a sweep opens another.
         return Ending(None, now)
-    if case.state is State.DELETED:
+    if case.deletion_ended:
         approvers = tuple(approval.by for approval in case.approvals)
         leftovers = tuple(resource.path for resource in case.leftovers)
         return Ending(case.state, case.closed_at or now, approvers, leftovers)

@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 
 from ...cases.lifecycle import set_back, vanish
 from ...model.case import Attempt, Case, Stall, State, StuckResource
-from ...model.forecast import Fate
 from ...model.stack import Stack
 from ...model.text import listed, moment
 
@@ -32,10 +31,6 @@ def begin(case: Case, token: str, now: datetime) -> Case:
         attempt=Attempt(token=token, started_at=now),
         counted_on=now.astimezone(UTC).date(),
         setback=None,
-        forecast=tuple(
-            replace(r, fate=Fate.RETAINED) if r.path.partition("/")[0] in case.retain else r
-            for r in case.forecast
-        ),
     )
     return deleting.noting(now, State.DELETING, detail)
 

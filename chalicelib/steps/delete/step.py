@@ -13,6 +13,8 @@ from ...cases.saving import amend
 from ...errors import AwsError
 from ...janitor import Janitor, new_id
 from ...judge.judgement import Judged, judge_as_if_waiting
+from ...judge.lasting_needs import forget_destroyed_keys
+from ...leftovers.store import add_leftovers
 from ...model.case import Case, State, StuckResource
 from ...model.stack import STACK_ID
 from ...model.steps import DELETE
@@ -36,6 +38,7 @@ def _sign_in(janitor: Janitor, case: Case) -> Deleter:
 def _delete(recheck: Recheck, judged: Judged, deleter: Deleter) -> None:
     """Commit the attempt, and only then send it. follow_deletion sees it to its end."""
     token = f"cdk-janitor-{new_id()}"
+    add_leftovers(recheck.janitor.table, judged.case)
     deleting = commit_step(recheck, judged, DELETE, lambda case, now: _begin(case, token, now))
     if deleting:
         # CloudFormation accepts RetainResources only from a stack whose deletion has failed.
@@ -95,7 +98,10 @@ def follow_deletion(janitor: Janitor, case: Case) -> Case:
             return latest
         return attempts.follow(latest, stack, stuck, janitor.run_id, janitor.now())
 
-    return _amend_attempt(janitor, case, follow)
+    followed = _amend_attempt(janitor, case, follow)
+    if followed.state is State.DELETED:
+        forget_destroyed_keys(janitor, followed)
+    return followed
 
 
 def _send(janitor: Janitor, deleter: Deleter, case: Case, *, retain: bool) -> None:

@@ -148,6 +148,19 @@ def test_the_card_is_edited_in_place_to_the_end_and_then_forgotten(org, slack):
     assert (card.controls, live_cards(org.table), org.deleted) == ({}, [], ["Orders"])
 
 
+def test_a_deletion_that_a_person_finishes_says_what_it_left(org):
+    org.create("Orders", template=STATEFUL, undeletable=("Table",))
+    org.orphan("Orders")
+    org.sweep()
+    org.click("approve")
+    org.wait(days=7)
+    org.sweep(2)
+    assert (org.case("Orders").state, "Left behind" in org.card.words) == ("failed", False)
+    org.destroy("Orders")
+    org.sweep()
+    assert "*Left behind:* Archive" in org.card.words
+
+
 def test_what_is_switched_off_and_what_is_left_running_are_on_the_card(org):
     org.orphan("Api")
     org.sweep()

@@ -7,7 +7,6 @@ import pytest
 
 from chalicelib.cases.lifecycle import vanish
 from chalicelib.model.case import State, StuckResource
-from chalicelib.model.forecast import Fate, ResourceFate
 from chalicelib.steps.delete.attempts import (
     SEND_WITHIN,
     begin,
@@ -43,10 +42,8 @@ def test_a_deletion_is_counted_on_its_day_in_utc():
     assert begin(due(), "t", NOW).counted_on == NOW.date()
 
 
-def test_what_a_retry_retains_is_forecast_as_retained():
-    forecast = tuple(ResourceFate(p, "T", None, Fate.DESTROYED) for p in ("Net/A/Vpc", "Network"))
-    case = begin(due(forecast=forecast, retain=("Net",)), "t", NOW)
-    assert [resource.fate for resource in case.forecast] == ["retained", "destroyed"]
+def test_what_a_retry_retains_is_audited():
+    case = begin(due(retain=("Net",)), "t", NOW)
     grounds = "rule all; no approval needed; review findings: none; token t; retaining Net"
     assert case.history[-1].detail == grounds
 

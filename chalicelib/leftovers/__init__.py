@@ -1,0 +1,1 @@
+"""What deletions leave behind."""
