@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench package deploy uninstall
+.PHONY: demo test quick lint bench package deploy uninstall
 
 demo: .venv/.demo
 	$(BIN)/cdk-janitor demo
 
 test: lint
 	$(BIN)/pytest -n auto
+
+quick: .venv/.dev
+	$(BIN)/pytest -n auto -m "not slow"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

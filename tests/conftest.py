@@ -26,6 +26,15 @@ settings.load_profile("seeded")
 pytest.register_assert_rewrite("tests.support.org")
 
 _SHELL = dict(os.environ)
+# Each starts an emulator or a browser, or installs packages.
+_SLOW_FIXTURES = {"ministack_server", "installer_environment", "browser"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_generate_tests(metafunc):

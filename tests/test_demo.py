@@ -36,6 +36,7 @@ def real_account(tmp_path):
         yield listener
 
 
+@pytest.mark.slow
 def test_the_story_comes_out_as_told_whatever_the_shell_holds(cli, real_account, tmp_path):
     shell = dict(os.environ)
     result = cli("demo")
@@ -57,12 +58,14 @@ def test_the_story_comes_out_as_told_whatever_the_shell_holds(cli, real_account,
         real_account.accept()
 
 
+@pytest.mark.slow
 def test_the_demo_fails_if_a_stack_goes_that_should_have_been_held(cli, monkeypatch):
     monkeypatch.setitem(BILLING, "Invoices", SHOP["Api"])
     result = cli("demo")
     assert (result.status, "the demo went wrong" in result.stderr) == (1, True)
 
 
+@pytest.mark.slow
 def test_the_demo_fails_if_the_janitor_cannot_delete(cli, monkeypatch):
     def refuse(*_):
         raise AwsError("cloudformation:DeleteStack", "AccessDenied", "no")

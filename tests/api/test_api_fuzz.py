@@ -101,6 +101,7 @@ def hub_with_an_open_and_a_closed_case():
 @settings(max_examples=60)
 @given(st.lists(st.tuples(REQUEST, st.sampled_from([CI, CI, RIVAL, None])), min_size=6, max_size=9))
 @example([(("GET", "/case", {"stack": f"{STACKS}{'é' * 300}/1"}, b""), CI)])
+@pytest.mark.slow
 def test_every_request_is_answered_or_refused_in_one_short_line(requests):
     with hub_with_an_open_and_a_closed_case() as service:
         for request, caller in requests:

@@ -108,6 +108,7 @@ def test_an_approval_that_dies_and_is_repeated_counts_once(death):
         assert org.deleted == ["Old"]
 
 
+@pytest.mark.slow
 def test_a_sweep_that_dies_while_it_expires_and_opens_does_each_once(death):
     def prepare(org):
         org.deploy("Preview", deployment="pr-1", ttl=timedelta(days=1))
@@ -127,6 +128,7 @@ def with_a_chain_that_is_due(org):
     org.wait(minutes=1)
 
 
+@pytest.mark.slow
 def test_a_deletion_that_dies_is_finished_and_is_sent_and_counted_once(death):
     def delete_the_chain(org):
         for _ in range(4):
@@ -140,6 +142,7 @@ def test_a_deletion_that_dies_is_finished_and_is_sent_and_counted_once(death):
         assert load_record(org.table, org["Api"].id).members[0].resources
 
 
+@pytest.mark.slow
 def test_a_stack_that_is_declared_again_after_a_deletion_died_stays_or_its_publisher_is_told(death):
     outcomes = set()
     for org in interrupted(with_a_chain_that_is_due, Org.tick, death, at_least=30):

@@ -5,6 +5,8 @@ To play more, and others: HISTORIES=10000 SEED=1 pytest -s tests/promises/test_h
 
 import os
 
+import pytest
+
 from tests.promises.machine import Histories, play
 
 HISTORIES = int(os.environ.get("HISTORIES", "120"))
@@ -28,6 +30,7 @@ COMMON = (
 )
 
 
+@pytest.mark.slow
 def test_in_all_histories_nothing_wanted_is_deleted_and_everything_else_is():
     play(HISTORIES, SEED)
     for what, histories in sorted(Histories.histories.items()):

@@ -114,6 +114,7 @@ def of_the_child(call):
         ("sqs:GetQueueAttributes", always),
     ],
 )
+@pytest.mark.slow
 def test_nothing_is_deleted_while_a_read_fails_and_it_goes_afterwards(action, when, code):
     org = due_orphan()
     with org.gateway.failing(action, code, when=when):
@@ -169,6 +170,7 @@ def a_protected_table(org):
 @pytest.mark.parametrize(
     "hazard", [an_importer, a_reader_nearby, a_reader_far_away, a_protected_table]
 )
+@pytest.mark.slow
 def test_no_single_failed_read_hides_a_hazard(hazard):
     for failing in count():
         org, reads = due_orphan(), count()

@@ -142,6 +142,7 @@ def test_replicas_that_hold_a_stack_for_thirty_hours_are_outwaited_without_force
     assert [entry.action for entry in org.audit("Edge")].count("quarantined") == 1
 
 
+@pytest.mark.slow
 def test_one_stuck_stack_among_two_hundred_holds_back_no_other(org):
     org.policy(limits=NO_LIMITS)
     org.deploy(" ".join(f"S{number}" for number in range(200)))

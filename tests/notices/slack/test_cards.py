@@ -303,6 +303,7 @@ def test_a_page_that_outgrows_the_limit_hands_stacks_on_to_the_thread(org, slack
     assert shown == [names[:2], names[2:4], names[4:]]
 
 
+@pytest.mark.slow
 def test_five_hundred_long_names_fit_and_each_button_approves_only_its_own_page(org, slack):
     names = [f"S{n:03}".ljust(128, "x") for n in range(500)]
     org.deploy(" ".join(["Staying", *names]))
