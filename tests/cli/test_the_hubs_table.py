@@ -23,7 +23,7 @@ from tests.support.service import api_event
 REGION = "us-east-1"
 CONTEXT = SimpleNamespace(invoked_function_arn=None)
 IN_PROD = {"AWS_ACCESS_KEY_ID": f"ASIA{PROD}SIMX", "AWS_SESSION_TOKEN": f"{PROD}:role/admin"}
-ELSEWHERE = {
+WRONG_SETTINGS = {
     f"sign in to account {HUB_ACCOUNT}": IN_PROD,
     f"set AWS_DEFAULT_REGION={REGION}": {"AWS_DEFAULT_REGION": "eu-west-1"},
     "set CDK_JANITOR_TABLE=cdk-janitor": {"CDK_JANITOR_TABLE": "other"},
@@ -106,10 +106,10 @@ def hub(organization, monkeypatch):
     forget_connection()
 
 
-@pytest.mark.parametrize("remedy", ELSEWHERE)
+@pytest.mark.parametrize("remedy", WRONG_SETTINGS)
 def test_no_command_uses_another_table_and_each_says_where_the_hubs_is(hub, cli, remedy):
     hubs = f"uses table cdk-janitor in account {HUB_ACCOUNT}, region {REGION}"
-    with setting(ELSEWHERE[remedy]):
+    with setting(WRONG_SETTINGS[remedy]):
         assert hubs in cli("create-table").refusal(1)
         assert own_table().create()
         for command in COMMANDS:
@@ -131,11 +131,11 @@ def test_without_the_api_pause_works_on_a_table_that_names_the_hub(hub, cli, fai
     assert is_paused()
 
 
-@pytest.mark.parametrize("elsewhere", ELSEWHERE.values())
-def test_without_the_api_a_copy_of_the_hubs_table_is_refused(hub, cli, elsewhere):
+@pytest.mark.parametrize("wrong", WRONG_SETTINGS.values())
+def test_without_the_api_a_copy_of_the_hubs_table_is_refused(hub, cli, wrong):
     hub.scan()
     hub.failure, (nameplate,) = 503, contents()
-    with setting(elsewhere):
+    with setting(wrong):
         own_table().create()
         BotoGateway().call("dynamodb:PutItem", {"TableName": own_table().name, "Item": nameplate})
         assert "could not be asked" in cli("pause").refusal(1)

@@ -19,7 +19,7 @@ HEX = "0123456789abcdef0"
 SECRET = f"arn:aws:secretsmanager:{REGION}:{ACCOUNT}:secret:db"
 QUEUE_URL = f"https://sqs.{REGION}.amazonaws.com/{ACCOUNT}/jobs"
 REPLICA = {"TableName": "orders", "Region": WEST}
-ELSEWHERE = {
+READ_IN_OTHER_ACCOUNT = {
     "action": "GetParameterCommand",
     "parameters": {"Name": "p"},
     "assumedRoleArn": f"arn:aws:iam::{OTHER}:role/reader",
@@ -210,7 +210,7 @@ def test_what_a_value_uses(properties, things):
             {here("lambda:function:f")},
         ),
         (
-            resource("Custom::AWS", Create=json.dumps(ELSEWHERE)),
+            resource("Custom::AWS", Create=json.dumps(READ_IN_OTHER_ACCOUNT)),
             {(OTHER, REGION, "ssm:parameter/p"), (OTHER, "", "iam:role/reader")},
         ),
         (resource("SQS::Queue", QueueName="jobs"), set()),

@@ -81,7 +81,7 @@ def test_a_consumer_that_does_not_go_holds_back_only_its_producer(org, hold):
     assert "Api" in org.case("Db").waiting_for
 
 
-def test_a_producer_stays_when_its_consumer_is_declared_again_elsewhere(org):
+def test_a_producer_stays_when_its_consumer_is_declared_again_by_another_deployment(org):
     org.create("Api", template=reading(org.create("Db")))
     org.orphan("Api Db", uses={"Api": "Db"})
     org.sweep()

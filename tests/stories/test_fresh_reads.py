@@ -88,7 +88,7 @@ def test_once_they_are_stale_a_case_says_so_costs_no_call_and_keeps_its_approval
 
 @pytest.mark.parametrize("how", ["service", "no scan queue", "command"])
 @pytest.mark.parametrize("user", ["dev/Reader", "new/Reader"])
-def test_a_new_user_elsewhere_is_seen_even_in_an_account_that_has_joined(org, service, how, user):
+def test_a_new_user_is_seen_even_in_an_account_that_has_joined(org, service, how, user):
     org.add_account("333333333333", "new")
     use_old(org, user)
     org.wait(minutes=30)

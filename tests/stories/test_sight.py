@@ -30,7 +30,7 @@ def test_a_sweep_finishes_past_every_kind_of_gap_and_unrelated_orphans_go(org):
     ("account", "region", "blocks"),
     [
         pytest.param(PROD, "us-east-1", True, id="its own region"),
-        pytest.param(PROD, "eu-west-1", True, id="elsewhere in its account"),
+        pytest.param(PROD, "eu-west-1", True, id="another region of its account"),
         pytest.param(DEV, "us-east-1", True, id="where its deployment declares stacks"),
         pytest.param(DEV, "eu-west-1", False, id="anywhere else"),
     ],

@@ -13,7 +13,7 @@ from chalicelib.steps.delete.deleter import Deleter
 
 
 @pytest.fixture(autouse=True)
-def _elsewhere(tmp_path, monkeypatch):
+def _away_from_the_checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 

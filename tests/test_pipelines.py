@@ -12,7 +12,7 @@ import pytest
 from chalicelib.cdk.assembly import read_assembly
 from tests.support.cdk import real_cdk
 
-EXAMPLES = Path(__file__).parents[2] / "examples/pipelines"
+EXAMPLES = Path(__file__).parents[1] / "examples/pipelines"
 CONTEXT = {"aws-cdk:app-id": "my shop", "@aws-cdk/core:explicitStackTags": True}
 STEPS = ("JanitorPending", "JanitorCompleted")
 # The example, and then what it leaves out: stacks added after an early build, and twin pipelines.
@@ -48,7 +48,7 @@ class Synthesized:
 
 def python_app(cdk, *arguments, check=True):
     # jsii unpacks the library into a cache, which a scratch home would fill anew each time.
-    cache = Path(__file__).parents[1] / "node/node_modules/.jsii"
+    cache = Path(__file__).parent / "node/node_modules/.jsii"
     context = json.dumps(CONTEXT)
     env = {"JSII_RUNTIME_PACKAGE_CACHE_ROOT": str(cache), "CDK_CONTEXT_JSON": context}
     return cdk.run(sys.executable, *arguments, check=check, CDK_OUTDIR="cdk.out", **env)

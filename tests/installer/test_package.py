@@ -16,7 +16,7 @@ from chalicelib.table.schema import TABLE_DEFINITION
 from installer.bundle import PROJECT
 from installer.stacks import body
 from installer.steps import CODE_TEMPLATE
-from tests.service.test_grants import CALLS, NOT_ON_LAMBDA
+from tests.installer.test_grants import CALLS, NOT_ON_LAMBDA
 
 LOAD_EVERYTHING = """
 import importlib, pkgutil, sys, zoneinfo

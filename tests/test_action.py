@@ -8,7 +8,7 @@ import yaml
 
 from tests.support.cdk import require_program
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[1]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 RECIPES = sorted((ROOT / "examples/github").glob("*.yml"))
 PUBLISHED = "your-org/cdk-janitor@v0.1.0"

@@ -24,7 +24,7 @@ MODULES = {
 }
 # These name an action only to translate it, to grant it, or to tell which call failed.
 MAKE_NO_CALL = {"aws/gateway.py", "pipelines.py", "scan/listing.py", "steps/commit.py"}
-ELSEWHERE = {("aws/cloud.py", "account:ListRegions"): "ReadRole"}
+MADE_BY_OTHER_ROLE = {("aws/cloud.py", "account:ListRegions"): "ReadRole"}
 # `create-table` runs with an operator's own rights.
 NOT_ON_LAMBDA = {"dynamodb:CreateTable", "dynamodb:UpdateContinuousBackups"}
 OPERATORS_ONLY = NOT_ON_LAMBDA | {"dynamodb:DescribeTable"}
@@ -60,7 +60,7 @@ def find_calls():
         texts = (n.value for n in ast.walk(ast.parse(path.read_bytes())) if type(n) is ast.Constant)
         for action in (t for t in texts if re.fullmatch(r"[a-z0-9-]+:[A-Z]\w+", str(t))):
             if module.partition("/")[0] != "demo" and module not in MAKE_NO_CALL:
-                calls[ELSEWHERE.get((module, action)) or role_of[module]].add(action)
+                calls[MADE_BY_OTHER_ROLE.get((module, action)) or role_of[module]].add(action)
     return calls
 
 
