@@ -15,6 +15,8 @@ from tests.stories.test_fresh_reads import LIST, held_until_unused, use_old
 from tests.support.org import DEV, Org
 from tests.support.service import Service
 
+pytestmark = pytest.mark.usefixtures("each_way")
+
 
 @pytest.fixture
 def org():

@@ -158,7 +158,7 @@ def test_a_days_limit_holds_until_the_next_day(org, rule, limits, daily):
         org.wait(days=1)
 
 
-@pytest.mark.parametrize("store", ["memory", "dynamo"])
+@pytest.mark.parametrize("store", ["memory", pytest.param("dynamo", marks=pytest.mark.slow)])
 def test_two_runs_at_once_delete_exactly_the_limit_and_nothing_twice(gateway, request, store):
     table = MemoryTable()
     if store == "dynamo":

@@ -68,7 +68,6 @@ class Service:
         self._accepted = {}
         self._tables = {}
         os.environ.update(CDK_JANITOR_SCAN_QUEUE="ScanQueue", CDK_JANITOR_CASE_QUEUE="CaseQueue")
-        org.gateway.on("sqs:SendMessage", self._accept)
         org.gateway.on("sqs:ChangeMessageVisibility", lambda _: {})
 
     def hub(self, caller=CI):
@@ -120,6 +119,8 @@ class Service:
 
     @contextmanager
     def _running(self, function):
+        # Each time, because a story may have a service of its own beside the one behind org.sweep.
+        self.org.gateway.on("sqs:SendMessage", self._accept)
         self._monkeypatch.setattr(invocation, "_connected", lambda _: self._janitor_of(function))
         with redirect_stdout(StringIO()) as printed:
             yield SimpleNamespace(

@@ -25,7 +25,7 @@ def dynamo(ministack):
     return table
 
 
-@pytest.fixture(params=["memory", "dynamo"])
+@pytest.fixture(params=["memory", pytest.param("dynamo", marks=pytest.mark.slow)])
 def table(request):
     return MemoryTable() if request.param == "memory" else request.getfixturevalue("dynamo")
 
