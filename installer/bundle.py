@@ -19,7 +19,7 @@ from chalicelib.errors import JanitorError
 
 from .cfn import Json
 from .hub import hub_template
-from .member import READ_ACTIONS, SUSPEND_ACTIONS, member_template
+from .member import member_calls, member_template
 
 PROJECT = Path(__file__).parent.parent
 LAMBDA_PLATFORM = "manylinux2014_x86_64"
@@ -28,7 +28,7 @@ _NOT_FOR_LAMBDA = ("cdk", "cli", "demo", "report", "pipelines.py")
 # What the libraries bring that we never load: commands, an old name, and boto3's resource classes.
 _UNUSED = ("bin", "slack", "boto3/data", "boto3/examples", "pydantic/v1")
 _SERVICES = {"dynamodb", "organizations", "secretsmanager", "sqs", "sts"} | {
-    api_name(action)[0] for action in (*READ_ACTIONS, *SUSPEND_ACTIONS)
+    api_name(action)[0] for action in member_calls()
 }
 
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from chalicelib.aws.cloud import Cloud
-from chalicelib.aws.gateway import Caller, paged
+from chalicelib.aws.gateway import Caller
+from chalicelib.aws.paging import paged
 from chalicelib.cases.journal_store import load_journals
 from chalicelib.errors import AwsError, BadInputError, JanitorError
 from chalicelib.janitor import Janitor

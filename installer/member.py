@@ -2,6 +2,7 @@
 
 from chalicelib.aws.cloud import READ_ROLE
 from chalicelib.model.stack import APP_ID_TAG
+from chalicelib.resources.types import catalog
 from chalicelib.steps.delete.deleter import ACT_ROLE
 from chalicelib.steps.suspend.switcher import SUSPEND_ROLE
 
@@ -9,9 +10,8 @@ from . import cfn
 from .cfn import Json, allow, deny, ref, sub, when
 from .names import CODE_STACK, HUB_STACK, MEMBER_STACK, WORKERS, Function
 
-# Settings and counts only: nothing here returns a secret, a parameter's value, an item, an object,
-# a message or a function's code.
-READ_ACTIONS = (
+# The rest of the read role's rights, and the suspend role's, come from the resource types' records.
+_ALWAYS_READ = (
     # Scanning, and following references.
     "account:ListRegions",
     "cloudformation:DescribeStacks",
@@ -19,55 +19,21 @@ READ_ACTIONS = (
     "cloudformation:ListImports",
     "cloudformation:ListStackResources",
     "cloudformation:ListStacks",  # DescribeStacks needs it when it names no stack
-    # Whether a resource has deletion protection.
-    "autoscaling:DescribeAutoScalingGroups",
-    "cognito-idp:DescribeUserPool",
-    "dynamodb:DescribeTable",
-    "ec2:DescribeInstanceAttribute",
-    "eks:DescribeCluster",
-    "elasticloadbalancing:DescribeLoadBalancerAttributes",
-    "logs:DescribeLogGroups",
-    "rds:DescribeDBClusters",
-    "rds:DescribeDBInstances",
-    # Whether it holds anything.
-    "ecr:ListImages",
-    "s3:ListBucketVersions",
-    "sqs:GetQueueAttributes",
-    "ssm:DescribeParameters",
-    # Whether a service role or a custom-resource provider is still there.
-    "iam:GetRole",
-    "lambda:GetFunctionConcurrency",
-    "sns:GetTopicAttributes",
-    # Whether a pipeline that outlived its stack is still there.
-    "codepipeline:GetPipelineState",
-    # Whether it is in use, and whether it is switched on.
-    "application-autoscaling:DescribeScalableTargets",
+    # Whether a stack is in use.
     "cloudtrail:LookupEvents",  # for calls of GetTemplate, though IAM cannot limit it to those
     "cloudwatch:GetMetricData",
-    "ecs:DescribeServices",
-    "events:DescribeRule",
-    "lambda:GetEventSourceMapping",
-    "scheduler:GetSchedule",
 )
-SUSPEND_ACTIONS = (
-    "application-autoscaling:RegisterScalableTarget",
-    "ecs:DescribeServices",  # RegisterScalableTarget checks that its caller has it
-    "ecs:UpdateService",
-    "events:DisableRule",
-    "events:EnableRule",
-    "events:PutRule",
-    "lambda:DeleteFunctionConcurrency",
-    "lambda:PutFunctionConcurrency",
-    "lambda:UpdateEventSourceMapping",
-    "scheduler:UpdateSchedule",
-)
-
 _DELETE = ("cloudformation:DeleteStack",)
 # The janitor never asks to delete these. This holds even if it is wrong.
 _NEVER_DELETED = ("CDKToolkit*", "StackSet-*", HUB_STACK, CODE_STACK, MEMBER_STACK)
-# A schedule or a rule is written back whole, with the role that it already had.
-_PASSED_TO = {"iam:PassedToService": ["events.amazonaws.com", "scheduler.amazonaws.com"]}
 PRINCIPAL_PATTERN = r"arn:aws[a-z-]*:iam::[0-9]{12}:(role|user)/[\w+=.@/-]+\*?"
+
+
+def member_calls() -> set[str]:
+    """What is called with the read and suspend roles."""
+    probing = (action for probe in catalog().probes for action in probe.actions)
+    switching = (action for kind in catalog().switches.values() for action in kind.actions)
+    return {*_ALWAYS_READ, *probing, *switching}
 
 
 def member_template() -> Json:
@@ -110,9 +76,7 @@ def member_template() -> Json:
             },
         },
         "Resources": {
-            "ReadRole": cfn.role(
-                READ_ROLE, _trust("HasOperators", *WORKERS), [allow(READ_ACTIONS)]
-            ),
+            "ReadRole": cfn.role(READ_ROLE, _trust("HasOperators", *WORKERS), _reading()),
             "ActRole": _changing_role(ACT_ROLE, "Deletes", _deleting()),
             "SuspendRole": _changing_role(SUSPEND_ROLE, "Suspends", _suspending()),
         },
@@ -123,6 +87,12 @@ def member_template() -> Json:
 def _changing_role(name: str, condition: str, statements: list[Json]) -> Json:
     trust = _trust("OperatorsAct", Function.CASE)
     return cfn.role(name, trust, statements) | {"Condition": condition}
+
+
+def _reading() -> list[Json]:
+    """Settings and counts only: no secret, parameter's value, item, object, message or code."""
+    probing = (action for probe in catalog().probes for action in probe.granted_as or probe.actions)
+    return [allow([*_ALWAYS_READ, *probing])]
 
 
 def _deleting() -> list[Json]:
@@ -137,11 +107,13 @@ def _deleting() -> list[Json]:
 
 
 def _suspending() -> list[Json]:
+    kinds = catalog().switches.values()
+    passed_to = sorted({kind.passes_role_to for kind in kinds if kind.passes_role_to})
     # RegisterScalableTarget tests these rights with requests that name no alarm.
     changing_alarms = ("cloudwatch:DeleteAlarms", "cloudwatch:PutMetricAlarm")
     return [
-        allow(SUSPEND_ACTIONS),
-        allow(["iam:PassRole"], StringEquals=_PASSED_TO),
+        allow(action for kind in kinds for action in (*kind.actions, *kind.also_granted)),
+        allow(["iam:PassRole"], StringEquals={"iam:PassedToService": passed_to}),
         allow(["cloudwatch:DescribeAlarms", *changing_alarms]),
         deny(changing_alarms, sub("arn:${AWS::Partition}:cloudwatch:*:*:alarm:?*")),
     ]

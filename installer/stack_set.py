@@ -4,7 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from chalicelib.aws.gateway import Caller, Reply, paged
+from chalicelib.aws.gateway import Caller, Reply
+from chalicelib.aws.paging import paged
 from chalicelib.errors import AwsError, JanitorError
 
 from .cfn import Json

@@ -8,8 +8,9 @@ from typing import Any
 
 from ..errors import AwsError, JanitorError
 from ..model.organization import Account
-from .gateway import Gateway, Reply, paged
+from .gateway import Gateway, Reply
 from .member import Member
+from .paging import paged
 
 READ_ROLE = "cdk-janitor-read"
 

@@ -1,7 +1,7 @@
 """The one door to AWS. A call is named by its IAM action, such as "sts:AssumeRole"."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from datetime import datetime
 from pathlib import Path
@@ -220,13 +220,3 @@ def _time(value: str | float) -> datetime:
 
 class Caller(Protocol):
     def __call__(self, action: str, /, **params: Any) -> Reply: ...
-
-
-def paged(call: Caller, action: str, key: str, **params: Any) -> Iterator[Any]:
-    """Every item under key, on every page. A page may be empty and still have a next one."""
-    while True:
-        reply = call(action, **params)
-        yield from reply.get(key) or ()
-        if not reply.get("NextToken"):
-            return
-        params["NextToken"] = reply["NextToken"]

@@ -6,8 +6,9 @@ from typing import Any
 
 from ..errors import AwsError
 from ..model.meter import Meter
-from .gateway import Caller, paged
+from .gateway import Caller
 from .member import Member
+from .paging import paged
 
 _ACTION = "cloudwatch:GetMetricData"
 _MOST_QUERIES = 500

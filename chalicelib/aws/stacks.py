@@ -6,8 +6,9 @@ from sys import intern
 
 from ..errors import AwsError
 from ..model.stack import LiveResource, Stack, key_of
-from .gateway import Reply, paged
+from .gateway import Reply
 from .member import Member
+from .paging import paged
 
 # As CloudFormation names one that is in use. The name may hold a parameter's value.
 _NAMED_EXPORT = re.compile(r"\b(export) \S+(?= cannot be | as it is )", re.IGNORECASE)

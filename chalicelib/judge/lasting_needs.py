@@ -18,24 +18,11 @@ from ..model.stack import LiveResource, Stack, key_of
 from ..references.index import IndexEntry, Reference, fingerprint
 from ..references.keys import doomed_keys
 from ..references.store import drop_references, keys_needed_in
-from ..resources import types
 from ..resources.forecast import Forecast, forecast_of
+from ..resources.probes import ask
 from ..resources.templates.resolve import Neighbours
+from ..resources.types import type_of
 from .record_store import load_record
-
-# The call, the parameter that takes the physical id, and the code that says "gone". Only for types
-# that cannot be renamed and have no replicas, as otherwise "not found" proves nothing.
-_ASK = {
-    "AWS::CodePipeline::Pipeline": (
-        "codepipeline:GetPipelineState",
-        "name",
-        "PipelineNotFoundException",
-    ),
-    "AWS::DynamoDB::Table": ("dynamodb:DescribeTable", "TableName", "ResourceNotFoundException"),
-    "AWS::ECR::Repository": ("ecr:ListImages", "repositoryName", "RepositoryNotFoundException"),
-    "AWS::S3::Bucket": ("s3:ListBucketVersions", "Bucket", "NoSuchBucket"),
-}
-_LEAST = {"s3:ListBucketVersions": {"MaxKeys": 1}}
 
 log = structlog.get_logger()
 
@@ -70,7 +57,9 @@ def still_needed(
 
 def forget_destroyed_keys(janitor: Janitor, deleted: Case) -> None:
     """Or another key that is later given the same alias would be held for nothing."""
-    paths = {r.path for r in deleted.forecast if r.type in types.KEYS and r.fate is Fate.DESTROYED}
+    paths = {
+        r.path for r in deleted.forecast if type_of(r.type).is_key and r.fate is Fate.DESTROYED
+    }
     if paths and (tree := load_record(janitor.table, deleted.stack_id)):
         doomed = doomed_keys(forecast_of(tree, Neighbours()))
         keys = {thing.key for thing, part in doomed.items() if part.path in paths}
@@ -101,14 +90,12 @@ def _of_what_is_gone(
 
 
 def _is_gone(janitor: Janitor, stack: Stack, resource: LiveResource) -> bool:
-    if resource.type not in _ASK or not resource.physical_id:
+    exists = type_of(resource.type).exists
+    if not exists or not resource.physical_id:
         return False
-    action, parameter, not_found = _ASK[resource.type]
     call = janitor.cloud.reader(stack.account).at(stack.region)
     try:
-        call(action, **{parameter: resource.physical_id}, **_LEAST.get(action, {}))
+        return not ask(exists, call, resource.physical_id)
     except AwsError as error:
-        if error.code == not_found:
-            return True
         log.warning("need_not_verified", of=stack.id, error=str(error))
     return False

@@ -1,6 +1,7 @@
 """Asking the services themselves about the resources in an orphan."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from ..aws.member import Member
 from ..model.forecast import Part, Probed
@@ -8,7 +9,10 @@ from ..parallel import Once
 from ..resources import probes
 from ..resources.arns import parse_arn
 from ..resources.forecast import Forecast
-from ..resources.types import STATELESS_WHEN_EMPTY
+from ..resources.records import Probe, ResourceType
+from ..resources.types import arn_service, type_of
+
+_Pick = Callable[[ResourceType], Probe[Part, Any] | None]
 
 
 class Prober:
@@ -23,18 +27,19 @@ class Prober:
         root = forecast.tree.root
         call = self._reader.at(root.region)
 
-        def answers(ask: dict[str, probes.Question], parts: Iterable[Part]) -> dict[str, bool]:
+        def answers(pick: _Pick, parts: Iterable[Part]) -> dict[str, bool]:
+            """A resource that is not there has no protection and no contents."""
             return {
-                part.path: probes.ask(ask[part.type], call, part.physical_id)
+                part.path: bool(probes.ask(probe, call, part))
                 for part in parts
-                if part.type in ask and part.physical_id
+                if part.physical_id and (probe := pick(type_of(part.type)))
             }
 
-        maybe_empty = [part for part in forecast.going if part.type in STATELESS_WHEN_EMPTY]
-        contents = answers(probes.CONTENTS, [*maybe_empty, *forecast.needing_to_be_empty])
+        maybe_empty = [part for part in forecast.going if type_of(part.type).data_if_filled]
+        contents = answers(lambda r: r.contents, [*maybe_empty, *forecast.needing_to_be_empty])
         needed = filter(None, (root.role_arn, *forecast.providers.values()))
         return Probed(
-            protection=answers(probes.PROTECTION, forecast.parts),
+            protection=answers(lambda r: r.protection, forecast.parts),
             filled=frozenset(path for path, filled in contents.items() if filled),
             missing=frozenset(text for text in needed if self._is_missing((root.region, text))),
         )
@@ -44,4 +49,5 @@ class Prober:
         arn = parse_arn(text)
         if not arn or arn.account != self._reader.account:
             return False
-        return not probes.exists(self._reader.at(arn.region or region), arn, text)
+        exists, call = arn_service(arn.service).exists, self._reader.at(arn.region or region)
+        return exists is not None and not probes.ask(exists, call, text)

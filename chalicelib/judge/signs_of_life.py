@@ -9,7 +9,8 @@ from ..cases.journal_store import load_journal
 from ..janitor import Janitor
 from ..model.case import Case
 from ..model.forecast import Part
-from ..resources.switch_calls import read_switch
+from ..resources.probes import read_switch
+from ..resources.types import kind_of
 from .findings import active
 from .findings.facts import Activity
 from .findings.switched_on import certainly_made
@@ -34,5 +35,5 @@ def switched_back_on(janitor: Janitor, case: Case) -> Iterator[Change]:
     call = janitor.cloud.reader(case.key.account).at(case.key.region)
     for change in certainly_made(case, journal, janitor.now()) if journal else ():
         reading = read_switch(call, change.switch)
-        if reading and reading.value != change.switch.kind.off:
+        if reading and reading.value != kind_of(change.switch).off:
             yield change

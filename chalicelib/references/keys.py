@@ -8,13 +8,16 @@ from ..resources import types
 from ..resources.arns import thing_named, things_in
 from ..resources.forecast import Forecast
 from ..resources.templates.resolve import known, strings
+from ..resources.types import type_of
 from .index import Reference, refer
 from .names import things_of
 
 
 def doomed_keys(forecast: Forecast) -> dict[Thing, Part]:
     """Each key that would be deleted, by its id and by its aliases."""
-    keys = {t: part for part in forecast.going if part.type in types.KEYS for t in things_of(part)}
+    keys = {
+        t: part for part in forecast.going if type_of(part.type).is_key for t in things_of(part)
+    }
     for alias in (part for part in forecast.parts if part.type == types.KEY_ALIAS):
         for target in keys.keys() & _keys_named_by(alias):
             keys |= dict.fromkeys(things_of(alias), keys[target])
@@ -23,7 +26,7 @@ def doomed_keys(forecast: Forecast) -> dict[Thing, Part]:
 
 def keys_of_kept_data(forecast: Forecast) -> tuple[Reference, ...]:
     kept = (p for p in forecast.parts if p.fate is not Fate.DESTROYED)
-    data = (p for p in kept if p.type not in types.STATELESS and p.type not in types.KEYS)
+    data = (p for p in kept if not (type_of(p.type).stateless or type_of(p.type).is_key))
     return tuple(sorted({refer(key, part.path) for part in data for key in _keys_named_by(part)}))
 
 

@@ -9,9 +9,9 @@ from ..model.thing import Thing
 from ..resources import types
 from ..resources.arns import thing_named, things_in
 from ..resources.templates.resolve import known
+from ..resources.types import catalog
 
 _BARE_NAME = re.compile(r"[\w./+=@#-]{1,512}")
-_TYPE_KEY = re.compile(rf"({'|'.join(types.NAMED_BY)})(?:name|id|identifier)?$")
 _ID_KEY = re.compile(r".(?:Id|_ID|_id|Identifier)[sS]?$")
 # A UUID, or a name that CloudFormation made up: stack, logical id, and random characters.
 _GENERATED = re.compile(
@@ -37,8 +37,8 @@ def mentioned(key: str, text: str, stack: Stack) -> Iterator[Thing | None]:
         yield thing_named(types.KEY_ALIAS, text, stack)
     elif key == "HostedZoneName":
         yield zone_named(text, stack)
-    elif hint := _TYPE_KEY.search(_plain(key)):
-        yield thing_named(types.NAMED_BY[hint[1]], text, stack)
+    elif hint := catalog().key_pattern.search(_plain(key)):
+        yield thing_named(catalog().named_by[hint[1]], text, stack)
     if _GENERATED.fullmatch(text) or (_ID_KEY.search(key) and len(text) >= _SHORTEST_ID):
         yield with_id(text, stack)
 

@@ -8,6 +8,7 @@ from ..model.thing import Thing
 from ..resources import types
 from ..resources.forecast import Forecast
 from ..resources.templates.resolve import UNKNOWN, known
+from ..resources.types import type_of
 from .holdings import holding_by_name, holdings_of, records_of
 from .index import Reference, refer
 from .keys import doomed_keys
@@ -77,7 +78,7 @@ def _dns_names(forecast: Forecast) -> Iterator[tuple[Thing, Part]]:
                 yield delegation_of(name), part
             elif record.get("Type") in _ADDRESS_RECORDS:
                 yield host_named(name, part.stack), part
-        if ending := types.GENERATED_HOSTS.get(part.type):
+        if ending := type_of(part.type).generated_host:
             for output in part.stack.outputs.values():
                 hosts = hosts_in("Host", output, part.stack)
                 yield from ((host, part) for host in hosts if host.name.endswith(ending))

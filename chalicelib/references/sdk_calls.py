@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from ..model.stack import Stack
 from ..model.thing import Thing
-from ..resources import types
 from ..resources.arns import parse_arn, thing_named
 from ..resources.templates.parse import mapping
 from ..resources.templates.resolve import known, strings
+from ..resources.types import catalog
 
 
 class SdkCall(NamedTuple):
@@ -24,10 +24,10 @@ class SdkCall(NamedTuple):
     def targets(self, *verbs: str) -> Iterator[Thing]:
         """What the call is about, if its action is a verb and a type, as in deleteParameter."""
         found = re.fullmatch(rf"(?:{'|'.join(verbs)})(\w+?)s?", self.action)
-        if found and (noun := found[1]) in types.NAMED_BY:
+        if found and (noun := found[1]) in catalog().named_by:
             keys = {"name", "names", noun, f"{noun}name", f"{noun}id"}
             for key, text in strings(self.parameters):
-                thing = thing_named(types.NAMED_BY[noun], text, self.at)
+                thing = thing_named(catalog().named_by[noun], text, self.at)
                 if thing and known(text) and key.lower() in keys:
                     yield thing
 

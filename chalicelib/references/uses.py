@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from ..model.stack import Stack, StackKey
 from ..model.thing import Thing
 from ..resources import types
 from ..resources.arns import thing_named
+from ..resources.parameters import parameter_in
 from ..resources.templates.parse import Template, mapping
 from ..resources.templates.resolve import UNKNOWN, Resolver, known, strings
+from ..resources.types import type_of
 from .mentions import delegation_of, hosts_in, mentioned, public_zone
 from .sdk_calls import sdk_call
 
@@ -40,12 +41,6 @@ def aspect_of(aspect: str, key: StackKey) -> Thing:
     """If the account or region is unknown, it could be any stack of that name."""
     place = key.place if all(map(known, key.place)) else (_ANY_ACCOUNT, "")
     return Thing(*place, f"{aspect} of {key.name}")
-
-
-def parameter_in(region: Any, name: Any, stack: Stack) -> Thing | None:
-    if not (known(region) and known(name)):
-        return None
-    return thing_named(types.PARAMETER, name, replace(stack, region=region))
 
 
 def uses_of(template: Template, stack: Stack) -> Iterator[Use]:
@@ -84,7 +79,7 @@ def _used_by(name: str, resource: Mapping[str, Any], resolver: Resolver) -> Iter
     kind, properties = resource["Type"], resolver.properties(name)
     # Its own name is no use of another resource that is called the same.
     noun = kind.rpartition(":")[2]
-    for key in (types.OWN_NAME.get(kind, ""), f"{noun}Name", f"{noun}Identifier"):
+    for key in (type_of(kind).own_name, f"{noun}Name", f"{noun}Identifier"):
         if known(properties.get(key)) and not types.is_custom(kind):
             del properties[key]
     # Instances read their set-up from this part of the metadata.
@@ -108,13 +103,8 @@ def _keyed_by_name(value: Any, key: str = "") -> Any:
 
 
 def _read_by(kind: str, properties: Mapping[str, Any], stack: Stack) -> Iterator[Thing | None]:
-    if kind == types.PARAMETER_READER:
-        yield parameter_in(properties.get("Region"), properties.get("ParameterName"), stack)
-    elif kind == types.EXPORT_READER:
-        imports = mapping(properties.get("ReaderProps")).get("imports")
-        for name in imports if isinstance(imports, dict | list) else [None]:
-            yield parameter_in(stack.region, name, stack)
-    elif zone := public_zone(kind, properties):
+    yield from type_of(kind).reads(properties, stack)
+    if zone := public_zone(kind, properties):
         yield delegation_of(zone)
     for event in ("Create", "Update", "Delete"):
         if call := sdk_call(properties, event, stack):

@@ -8,16 +8,18 @@ from typing import Any, NamedTuple
 from ..model.forecast import Fate, Part, Probed, ResourceFate
 from ..model.stack import LiveResource
 from . import types
+from .records import Eraser
 from .templates.parse import TemplateError, parse_template
 from .templates.resolve import Neighbours, Resolver, is_true, known
 from .tree import NESTED_STACK, Tree, TreeMember
+from .types import type_of
 
 
 class Erasure(NamedTuple):
     """What one of CDK's handlers would delete."""
 
     handler: Part
-    eraser: types.Eraser
+    eraser: Eraser
     # The resource whose contents or logs go. None when it is outside the tree, or unknown.
     target: Part | None
 
@@ -43,7 +45,7 @@ class Forecast:
         return tuple(
             Erasure(part, eraser, self._target(part, eraser))
             for part in self.going
-            if (eraser := types.ERASERS.get(part.type)) and _acts(part, eraser)
+            if (eraser := type_of(part.type).eraser) and _acts(part, eraser)
         )
 
     @cached_property
@@ -62,7 +64,7 @@ class Forecast:
         return tuple(
             part
             for part in self.going
-            if part.type in types.MUST_BE_EMPTY
+            if type_of(part.type).must_be_empty
             and part.path not in emptied
             and not is_true(part.properties.get("EmptyOnDelete"))
         )
@@ -86,7 +88,7 @@ class Forecast:
             for part in self.parts
         )
 
-    def _target(self, handler: Part, eraser: types.Eraser) -> Part | None:
+    def _target(self, handler: Part, eraser: Eraser) -> Part | None:
         name = known(handler.properties.get(eraser.target_property))
         region = handler.properties.get("LogGroupRegion", handler.stack.region)
         if not name or region != handler.stack.region:
@@ -134,35 +136,34 @@ def existing(resources: Iterable[LiveResource]) -> Iterator[LiveResource]:
 
 
 def holds_data(part: Part, probed: Probed) -> bool:
-    kind = part.type
-    if kind in types.STATELESS_WHEN_EMPTY:
+    record = type_of(part.type)
+    if record.data_if_filled:
         return part.path in probed.filled
-    if kind == types.SDK_CALL:
-        return "Delete" in part.properties
-    if kind == types.TABLE_REPLICA:
-        return not types.keeps_replica(part.properties)
-    if types.is_certificate(kind, part.path):
+    if record.data_if:
+        return record.data_if.holds(part.properties)
+    if types.is_certificate(part.type, part.path):
         # The validation records that it can clean up are shared by every certificate for the name.
         return is_true(part.properties.get("CleanupRecords"))
-    if kind in types.STATELESS:
-        return types.STATEFUL_WITH.get(kind) in part.properties
-    judged_by_target = kind in types.HARMLESS_HANDLERS or kind in types.ERASERS
-    return not judged_by_target and not _is_cluster_member(kind, part.properties)
+    # A known handler is judged by its target.
+    if record.stateless or record.is_known_handler:
+        return False
+    return not _is_cluster_member(part.type, part.properties)
 
 
 def _fate(kind: str, properties: Mapping[str, Any], policy: Any) -> Fate:
     if policy in ("Retain", "RetainExceptOnCreate"):
         return Fate.RETAINED
-    asked = policy == "Snapshot" or (policy is None and kind in types.SNAPSHOT_BY_DEFAULT)
-    able = kind in types.SNAPSHOT_CAPABLE and not _is_cluster_member(kind, properties)
+    asked = policy == "Snapshot" or (policy is None and type_of(kind).snapshot_by_default)
+    able = type_of(kind).takes_snapshots and not _is_cluster_member(kind, properties)
     return Fate.SNAPSHOTTED if asked and able else Fate.DESTROYED
 
 
 def _is_cluster_member(kind: str, properties: Mapping[str, Any]) -> bool:
-    return kind == types.DB_INSTANCE and bool(known(properties.get("DBClusterIdentifier")))
+    name = type_of(kind).cluster_property
+    return bool(name and known(properties.get(name)))
 
 
-def _acts(handler: Part, eraser: types.Eraser) -> bool:
+def _acts(handler: Part, eraser: Eraser) -> bool:
     if eraser.unless is None:
         return True
     name, harmless = eraser.unless
@@ -171,7 +172,7 @@ def _acts(handler: Part, eraser: types.Eraser) -> bool:
 
 def _logs_to(part: Part, log_group: str) -> bool:
     """Whether this is the group that the resource's service makes for it."""
-    start = types.OWN_LOG_GROUPS.get(part.type)
+    start = type_of(part.type).own_log_group
     name = part.physical_id.rpartition("/")[2]
     return bool(start and name) and f"{log_group}/".startswith(f"{start}{name}/")
 

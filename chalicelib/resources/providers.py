@@ -8,13 +8,9 @@ from ..model.forecast import Part
 from . import types
 from .templates.parse import mapping
 from .templates.resolve import known, strings
-
-MAPPING = "AWS::Lambda::EventSourceMapping"
+from .types import type_of
 
 _WORD = re.compile(r"[\w-]+")
-_CALLABLE = (types.FUNCTION, types.QUEUE, "AWS::SNS::Topic", "AWS::StepFunctions::StateMachine")
-# These pass on whatever reaches the resource that the property names.
-_RELAYS = {"AWS::SNS::Subscription": "TopicArn", MAPPING: "EventSourceArn"}
 _FRAMEWORK_VARIABLE = "USER_ON_EVENT_FUNCTION_ARN"
 
 
@@ -43,16 +39,17 @@ def _asked_for_by(part: Part) -> set[str]:
     if not types.is_custom(part.type):
         return set()
     # CDK's own handlers name functions that they configure. Another may call what it names.
-    only_configures = part.type in types.HARMLESS_HANDLERS or part.type in types.ERASERS
+    only_configures = type_of(part.type).is_known_handler
     return words_in(part.properties.get("ServiceToken") if only_configures else part.properties)
 
 
 def _serves(part: Part, named: set[str]) -> bool:
-    if part.type in _RELAYS:
-        source = str(part.properties.get(_RELAYS[part.type], ""))
+    record = type_of(part.type)
+    if record.relays:
+        source = str(part.properties.get(record.relays, ""))
         return not named.isdisjoint(_WORD.findall(source.removesuffix(".fifo"))[-1:])
     variables = mapping(mapping(part.properties.get("Environment")).get("Variables"))
-    is_named = part.type in _CALLABLE and not named.isdisjoint(_name_of(part))
+    is_named = record.can_provide and not named.isdisjoint(_name_of(part))
     return is_named or _FRAMEWORK_VARIABLE in variables
 
 

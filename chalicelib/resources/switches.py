@@ -2,39 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Any
-
-UNRESERVED = "unreserved"
-
-
-SCALING_ACTIVITIES = ("DynamicScalingIn", "DynamicScalingOut", "ScheduledScaling")
-
-
-class SwitchKind(StrEnum):
-    """In the order of switching off: what makes work stops before what does it."""
-
-    RULE = "rule"
-    SCHEDULE = "schedule"
-    MAPPING = "event source mapping"
-    FUNCTION = "function"
-    SCALING = "auto scaling"
-    SERVICE = "service"
-
-    @property
-    def off(self) -> str:
-        if self is SwitchKind.SCALING:
-            return scaling_value(SCALING_ACTIVITIES)
-        return "0" if self in (SwitchKind.FUNCTION, SwitchKind.SERVICE) else "DISABLED"
-
-
-def scaling_value(held: tuple[str, ...]) -> str:
-    return f"holding {'+'.join(held) or 'nothing'}"
 
 
 @dataclass(frozen=True, slots=True)
 class Switch:
-    kind: SwitchKind
+    # The name of a SwitchKind.
+    kind: str
     path: str
     name: str
     # The event bus, schedule group or cluster.

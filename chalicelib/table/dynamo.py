@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from ..aws.paging import paged
 from ..errors import AwsError, ConflictError, JanitorError
 from . import items, refusals
 from .items import Item
@@ -165,12 +166,7 @@ class DynamoTable:
         raise AwsError("dynamodb:BatchGetItem", "Throttled", "some keys were never read")
 
     def _query(self, **params: Any) -> Iterator[Item]:
-        while True:
-            reply = self._call("dynamodb:Query", TableName=self.name, **params)
-            yield from reply["Items"]
-            if not reply.get("LastEvaluatedKey"):
-                return
-            params["ExclusiveStartKey"] = reply["LastEvaluatedKey"]
+        return paged(self._call, "dynamodb:Query", "Items", TableName=self.name, **params)
 
     def _finish_set_up(self) -> None:
         table = self._call("dynamodb:DescribeTable", TableName=self.name)["Table"]
@@ -186,7 +182,7 @@ class DynamoTable:
             PointInTimeRecoverySpecification=POINT_IN_TIME_RECOVERY,
         )
 
-    def _call(self, action: str, **params: Any) -> Item:
+    def _call(self, action: str, /, **params: Any) -> Item:
         try:
             return self._aws(action, **params)
         except AwsError as error:

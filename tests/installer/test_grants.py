@@ -8,6 +8,7 @@ import pytest
 from cfnlint.data import AdditionalSpecs
 from cfnlint.helpers import load_resource
 
+from chalicelib.resources.types import catalog
 from installer.bundle import PROJECT
 from installer.member import member_template
 from installer.names import Function
@@ -17,10 +18,9 @@ from tests.support import iam
 # The role with which each module's calls are made.
 MODULES = {
     "hub": "aws/cloud.py aws/member.py aws/queues.py aws/secrets.py table/dynamo.py",
-    "ReadRole": "aws/metrics.py aws/stacks.py judge/trail/lookup.py resources/probes.py "
-    "resources/switch_calls.py judge/lasting_needs.py",
+    "ReadRole": "aws/metrics.py aws/stacks.py judge/trail/lookup.py",
     "ActRole": "steps/delete/deleter.py",
-    "SuspendRole": "steps/suspend/switcher.py",
+    "SuspendRole": "",
 }
 # These name an action only to translate it, to grant it, or to tell which call failed.
 MAKE_NO_CALL = {"aws/gateway.py", "pipelines.py", "scan/listing.py", "steps/commit.py"}
@@ -52,15 +52,25 @@ ALL_ON = {"Deletes", "HasSlack"}
 MEMBER = member_template()
 
 
+def actions_in(tree):
+    texts = (node.value for node in ast.walk(tree) if type(node) is ast.Constant)
+    return {text for text in texts if re.fullmatch(r"[a-z0-9-]+:[A-Z]\w+", str(text))}
+
+
 def find_calls():
     calls, source = defaultdict(set), PROJECT / "chalicelib"
     role_of = {module: role for role, modules in MODULES.items() for module in modules.split()}
     for path in source.rglob("*.py"):
         module = path.relative_to(source).as_posix()
-        texts = (n.value for n in ast.walk(ast.parse(path.read_bytes())) if type(n) is ast.Constant)
-        for action in (t for t in texts if re.fullmatch(r"[a-z0-9-]+:[A-Z]\w+", str(t))):
+        if module.startswith("resources/services/"):
+            continue
+        for action in actions_in(ast.parse(path.read_bytes())):
             if module.partition("/")[0] != "demo" and module not in MAKE_NO_CALL:
                 calls[MADE_BY_OTHER_ROLE.get((module, action)) or role_of[module]].add(action)
+    for probe in catalog().probes:
+        calls["ReadRole"].update(probe.granted_as or probe.actions)
+    for kind in catalog().switches.values():
+        calls["SuspendRole"].update(kind.actions)
     return calls
 
 
@@ -93,6 +103,14 @@ def test_a_role_is_granted_exactly_what_its_code_calls(role):
     calls = CALLS[role] - (OPERATORS_ONLY if role == "hub" else set())
     needed = {right for call in calls for right in iam.INSTEAD.get(call, [call])}
     assert grants_of(role) == needed | NEVER_CALLED[role]
+
+
+def test_the_records_list_exactly_what_their_functions_call():
+    paths = (PROJECT / "chalicelib/resources/services").glob("*.py")
+    nodes = (node for path in paths for node in ast.parse(path.read_bytes()).body)
+    called = {a for node in nodes if type(node) is ast.FunctionDef for a in actions_in(node)}
+    listing = (*catalog().probes, *catalog().switches.values())
+    assert called == {action for each in listing for action in each.actions}
 
 
 def test_every_grant_is_an_action_that_iam_knows():

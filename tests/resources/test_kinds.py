@@ -5,6 +5,7 @@ import pytest
 from chalicelib.model.thing import Thing
 from chalicelib.references.holdings import holdings_of
 from chalicelib.resources import types
+from chalicelib.resources.types import type_of
 from tests.support.values import ACCOUNT, stack
 
 UNTYPED = "AWS::CloudFormation::CustomResource"
@@ -26,9 +27,10 @@ def test_only_a_custom_resource_is_a_certificate_by_its_name(kind, logical_id, c
 
 
 def test_a_replica_is_kept_only_if_its_handler_is_told_to_skip_it():
-    assert types.keeps_replica({"SkipReplicaDeletion": "true"})
-    assert not types.keeps_replica({"SkipReplicaDeletion": "false"})
-    assert not types.keeps_replica({})
+    deletes = type_of("Custom::DynamoDBReplica").data_if.holds
+    assert not deletes({"SkipReplicaDeletion": "true"})
+    assert deletes({"SkipReplicaDeletion": "false"})
+    assert deletes({})
 
 
 def test_an_inline_policy_is_known_by_its_holder_and_name_in_every_region():

@@ -7,9 +7,13 @@ from botocore.validate import validate_parameters
 from chalicelib.aws.gateway import api_name
 from chalicelib.errors import AwsError
 from chalicelib.resources import probes
+from chalicelib.resources.types import catalog
 from tests.support.inspection import EAST, HOME, Site
+from tests.support.parts import part
 
-QUESTIONS = probes.PROTECTION | probes.CONTENTS
+QUESTIONS = {
+    kind: probe for kind, r in catalog().types.items() if (probe := r.protection or r.contents)
+}
 MODELS = botocore.session.get_session()
 
 
@@ -19,7 +23,11 @@ def site(world, gateway):
 
 
 def ask(site, kind):
-    return probes.ask(QUESTIONS[kind], site.janitor.cloud.reader(HOME).at(EAST), "it")
+    return probes.ask(
+        QUESTIONS[kind],
+        site.janitor.cloud.reader(HOME).at(EAST),
+        part("It", kind.removeprefix("AWS::")),
+    )
 
 
 def assert_fits(reply, shape):

@@ -3,16 +3,17 @@
 import json
 import re
 from importlib.resources import files
-from inspect import getsource
+from pathlib import Path
 
 import pytest
 from cfnlint.helpers import valid_snapshot_types
 from cfnlint.schema import PROVIDER_SCHEMA_MANAGER as SCHEMAS
 
 from chalicelib.references.holdings import identifying_properties
-from chalicelib.resources import probes, types
+from chalicelib.resources import types
 
-NAMED = set(re.findall(r'"(AWS::\w+::\w+)"', getsource(types) + getsource(probes)))
+RECORDS = {kind: it for kind, it in types.catalog().types.items() if not types.is_custom(kind)}
+STATELESS = {kind for kind, it in RECORDS.items() if it.stateless}
 
 
 def properties(kind):
@@ -20,35 +21,33 @@ def properties(kind):
 
 
 def test_every_type_that_we_name_exists():
-    ours = NAMED | types.STATELESS | types.SNAPSHOT_CAPABLE | types.ATTACHMENTS | types.QUALIFIERS
+    source = "".join(path.read_text() for path in Path(types.__file__).parent.rglob("*.py"))
+    ours = {*RECORDS, *re.findall(r'"(AWS::\w+::\w+)"', source)}
     assert ours - set(SCHEMAS.get_resource_types("us-east-1")) <= {types.METADATA}
 
 
-@pytest.mark.parametrize(
-    "kind",
-    sorted(
-        kind
-        for kind in {*types.SETTINGS, *types.OWN_NAME, types.RECORD, types.RECORD_GROUP}
-        if not types.is_custom(kind)
-    ),
-)
+@pytest.mark.parametrize("kind", sorted(filter(identifying_properties, RECORDS)))
 def test_every_identifying_property_exists(kind):
     assert identifying_properties(kind) <= properties(kind)
 
 
-def test_every_property_that_makes_a_type_stateful_exists():
-    assert all(name in properties(kind) for kind, name in types.STATEFUL_WITH.items())
+def test_every_other_property_that_a_record_names_exists():
+    for kind, it in RECORDS.items():
+        names = {it.cluster_property, it.relays}
+        names.update(re.findall(r"`(\w+)`", it.data_if.manual) if it.data_if else ())
+        names.update((it.switch.container, it.switch.declared_off[0]) if it.switch else ())
+        assert all(name in properties(kind) for name in names if name), kind
 
 
 def test_snapshots_are_expected_only_where_cloudformation_takes_them():
-    assert set(valid_snapshot_types) == types.SNAPSHOT_CAPABLE
+    assert set(valid_snapshot_types) == {kind for kind, it in RECORDS.items() if it.takes_snapshots}
 
 
 def test_what_cfn_lint_calls_stateful_is_not_on_our_stateless_list():
     spec = files("cfnlint") / "data/AdditionalSpecs/StatefulResources.json"
     stateful = json.loads(spec.read_text())["ResourceTypes"].keys()
     # A nested stack is judged by its own resources, and these instances by their cluster.
-    assert stateful & types.STATELESS == {
+    assert stateful & STATELESS == {
         "AWS::CloudFormation::Stack",
         "AWS::DocDB::DBInstance",
         "AWS::Neptune::DBInstance",
@@ -56,6 +55,6 @@ def test_what_cfn_lint_calls_stateful_is_not_on_our_stateless_list():
 
 
 def test_a_stateless_type_that_can_be_protected_is_asked_about_it():
-    known = types.STATELESS - {types.METADATA}
+    known = STATELESS - {types.METADATA}
     protectable = {k for k in known if properties(k) & set(types.PROTECTION_PROPERTIES)}
-    assert protectable <= probes.PROTECTION.keys()
+    assert [kind for kind in protectable if not RECORDS[kind].protection] == []

@@ -18,6 +18,7 @@ from chalicelib.resources.forecast import forecast_of
 from chalicelib.resources.templates.parse import MAX_CHARACTERS, TemplateError, parse_template
 from chalicelib.resources.templates.resolve import UNKNOWN, Neighbours, Resolver
 from chalicelib.resources.tree import Tree, TreeMember
+from chalicelib.resources.types import catalog
 from tests.support.inspection import tree_findings
 from tests.support.resources import ordinary
 
@@ -161,18 +162,17 @@ values = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(keys, inner, max_size=2),
     max_leaves=8,
 )
-SPECIAL = {*types.SETTINGS, *types.ERASERS, *types.HARMLESS_HANDLERS, *types.OWN_NAME, *types.KEYS}
 kinds = st.sampled_from(
     sorted(
-        {
-            *SPECIAL,
-            types.RECORD,
-            types.RECORD_GROUP,
-            types.API_ACCOUNT,
-            types.ZONE,
-            types.SDK_CALL,
-            types.TABLE_REPLICA,
-        }
+        kind
+        for kind, it in catalog().types.items()
+        if it.settings
+        or it.is_known_handler
+        or it.own_name
+        or it.is_key
+        or it.dns_records
+        or it.data_if
+        or kind in (types.API_ACCOUNT, types.ZONE)
     )
 )
 

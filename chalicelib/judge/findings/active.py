@@ -3,52 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
+from itertools import product
 
 from ...model.case import Case
 from ...model.finding import Code, Finding, finding
 from ...model.forecast import Part
-from ...model.meter import Dimensions, Meter
+from ...model.meter import Meter
 from ...model.text import count, listed
-from ...resources import types
 from ...resources.providers import provider_paths
-from ...resources.templates.parse import mapping
-from ...resources.templates.resolve import as_list, known
+from ...resources.types import type_of
 from .switched_on import sign_of_life
 
-_REST_API = "AWS::ApiGateway::RestApi"
-_OTHER_API = "AWS::ApiGatewayV2::Api"
-_BALANCER = "AWS::ElasticLoadBalancingV2::LoadBalancer"
-_CLASSIC_BALANCER = "AWS::ElasticLoadBalancing::LoadBalancer"
-_TABLES = ("AWS::DynamoDB::Table", "AWS::DynamoDB::GlobalTable")
-_METERED = frozenset(
-    {types.FUNCTION, types.QUEUE, _REST_API, _OTHER_API, _BALANCER, _CLASSIC_BALANCER, *_TABLES}
-)
-
-# By namespace: each metric, and what it counts.
-_METRICS = {
-    "AWS/Lambda": {"Invocations": "invocation", "Throttles": "refused invocation"},
-    "AWS/SQS": {"NumberOfMessagesSent": "message", "NumberOfMessagesReceived": "received message"},
-    "AWS/DynamoDB": {
-        "ConsumedReadCapacityUnits": "read unit",
-        "ConsumedWriteCapacityUnits": "write unit",
-    },
-    "AWS/ApiGateway": {"Count": "request"},
-    # RequestCount leaves out what reached no target, which is everything during a suspension.
-    "AWS/ApplicationELB": dict.fromkeys(
-        (
-            "RequestCount",
-            "HTTPCode_ELB_503_Count",
-            "HTTP_Redirect_Count",
-            "HTTP_Fixed_Response_Count",
-        ),
-        "request",
-    ),
-    "AWS/NetworkELB": {"NewFlowCount": "connection", "TCP_ELB_Reset_Count": "reset"},
-    "AWS/GatewayELB": {"NewFlowCount": "connection"},
-    "AWS/ELB": {"RequestCount": "request"},
-}
-_WEBSOCKET_METRICS = {"ConnectCount": "connection", "MessageCount": "message"}
-_BALANCER_NAMESPACES = {"network": "AWS/NetworkELB", "gateway": "AWS/GatewayELB"}
 # A function that was running when its stack was switched off may go on for this long.
 _WINDING_DOWN = timedelta(minutes=15)
 
@@ -56,11 +21,11 @@ _WINDING_DOWN = timedelta(minutes=15)
 def watched_parts(case: Case, parts: Sequence[Part]) -> list[Part]:
     """What is retained loses no callers, and a failed deletion has itself called the providers."""
     called_by_us = provider_paths(parts) if case.attempt else frozenset()
-    return [p for p in parts if p.type in _METERED and p.goes and p.path not in called_by_us]
+    return [p for p in parts if type_of(p.type).metrics and p.goes and p.path not in called_by_us]
 
 
 def meters_of(watched: Sequence[Part]) -> list[Meter]:
-    return [meter for part in watched for meter in _meters(part)]
+    return [meter for part in watched for meter in sorted(_meters(part), key=lambda m: m.region)]
 
 
 def silent_from(case: Case) -> datetime | None:
@@ -97,50 +62,7 @@ def _roughly(totals: Mapping[str, float]) -> str:
 
 
 def _meters(part: Part) -> Iterator[Meter]:
-    namespace, dimension, name = _identity(part)
-    if not name:
-        return
-    is_websocket = part.properties.get("ProtocolType") == "WEBSOCKET"
-    metrics = _WEBSOCKET_METRICS if is_websocket else _METRICS[namespace]
-    itself: Dimensions = ((dimension, name),)
-    counted = [(metric, unit, itself) for metric, unit in metrics.items()]
-    # A query of an index is not counted under its table.
-    for index in as_list(part.properties.get("GlobalSecondaryIndexes")):
-        if index_name := known(mapping(index).get("IndexName")):
-            dimensions = (*itself, ("GlobalSecondaryIndexName", index_name))
-            counted.append(("ConsumedReadCapacityUnits", "read unit", dimensions))
-    for region in _regions(part):
-        for metric, unit, dimensions in counted:
-            yield Meter(part.path, unit, region, namespace, metric, dimensions)
-
-
-def _regions(part: Part) -> list[str]:
-    """Each replica of a global table is counted in its own region."""
-    replicas = (known(mapping(r).get("Region")) for r in as_list(part.properties.get("Replicas")))
-    return sorted({part.stack.region, *filter(None, replicas)})
-
-
-def _api_name(part: Part) -> str | None:
-    """API Gateway drops what is not ASCII from a name, and uses the id if nothing is left."""
-    title = mapping(mapping(part.properties.get("Body")).get("info")).get("title")
-    name = known(part.properties.get("Name", title))
-    return name and ("".join(filter(str.isascii, name)) or part.physical_id)
-
-
-def _identity(part: Part) -> tuple[str, str, str | None]:
-    """The namespace, and the dimension and value that pick the resource out."""
-    name, properties = part.physical_id, part.properties
-    if part.type == types.FUNCTION:
-        return "AWS/Lambda", "FunctionName", name
-    if part.type == types.QUEUE:
-        return "AWS/SQS", "QueueName", name.rpartition("/")[2]
-    if part.type == _REST_API:
-        return "AWS/ApiGateway", "ApiName", _api_name(part)
-    if part.type == _OTHER_API:
-        return "AWS/ApiGateway", "ApiId", name
-    if part.type == _BALANCER:
-        namespace = _BALANCER_NAMESPACES.get(str(properties.get("Type")), "AWS/ApplicationELB")
-        return namespace, "LoadBalancer", name.partition("/")[2]
-    if part.type == _CLASSIC_BALANCER:
-        return "AWS/ELB", "LoadBalancerName", name
-    return "AWS/DynamoDB", "TableName", name
+    for metrics in type_of(part.type).metrics:
+        for region, dimensions in product(metrics.regions(part), metrics.dimensions(part)):
+            for metric, unit in metrics.units.items():
+                yield Meter(part.path, unit, region, metrics.namespace, metric, dimensions)

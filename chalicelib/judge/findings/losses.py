@@ -7,13 +7,16 @@ from ...model.forecast import Fate, Part, Probed
 from ...model.text import listed
 from ...resources import types
 from ...resources.forecast import Forecast, holds_data
+from ...resources.types import type_of
 
 
 def data_loss(forecast: Forecast, probed: Probed) -> Iterator[Finding]:
     destroyed = [
         part
         for part in forecast.parts
-        if part.fate is Fate.DESTROYED and part.type not in types.LOGS and holds_data(part, probed)
+        if part.fate is Fate.DESTROYED
+        and not type_of(part.type).is_logs
+        and holds_data(part, probed)
     ]
     handlers = [part for part in destroyed if types.is_custom(part.type)]
     stores = [part for part in destroyed if not types.is_custom(part.type)]
@@ -36,7 +39,7 @@ def data_loss(forecast: Forecast, probed: Probed) -> Iterator[Finding]:
 
 
 def log_loss(forecast: Forecast) -> Iterator[Finding]:
-    lost = {part.path: str(part) for part in forecast.going if part.type in types.LOGS}
+    lost = {part.path: str(part) for part in forecast.going if type_of(part.type).is_logs}
     for handler, eraser, target in forecast.erasures:
         if target and eraser.target_type == types.LOG_GROUP:
             lost[handler.path] = str(target)

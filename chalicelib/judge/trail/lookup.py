@@ -1,12 +1,13 @@
 """Reading on in CloudTrail from where the last look ended, for all the orphans of one place."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
 import structlog
 
 from ...aws.gateway import Caller, Reply
+from ...aws.paging import pages
 from ...errors import ConflictError, JanitorError
 from ...janitor import Janitor
 from ...model.stack import Place, Stack
@@ -44,33 +45,31 @@ def _read(janitor: Janitor, place: Place, trail: Trail, wanted: Span) -> Lookup:
     call, now = janitor.cloud.reader(place.account).at(place.region), wanted.end
     pages_left, backlog_ends = MOST_PAGES, new_since(trail, now)
     for span in unread(trail, wanted):
-        reached, token = span.end, None
-        while True:
+        reached, more, replies = span.end, True, _template_reads(call, span)
+        while more:
             if not pages_left:
                 return Lookup(trail, now, reached)
             if janitor.out_of_time or interrupted():
                 return Lookup(trail, now, reached, JanitorError("no time was left for CloudTrail"))
             try:
-                events, token = _template_reads(call, span, token)
+                reply, more = next(replies)
             except JanitorError as error:
                 return Lookup(trail, now, reached, error)
+            events = reply.get("Events", [])
             times = [event["EventTime"] for event in events if "EventTime" in event]
-            reached = min([reached, *times]) if token else span.start
+            reached = min([reached, *times]) if more else span.start
             if reached < backlog_ends:
                 pages_left -= 1
             trail = having_read(with_events(trail, events, now), Span(reached, span.end), now)
-            if not token:
-                break
     return Lookup(trail, now)
 
 
-def _template_reads(call: Caller, span: Span, token: str | None) -> tuple[list[Reply], str | None]:
-    """One page of CloudTrail's records of GetTemplate, newest first, and the token of the next."""
-    reply = call(
+def _template_reads(call: Caller, span: Span) -> Iterator[tuple[Reply, bool]]:
+    """CloudTrail's records of GetTemplate, newest first."""
+    return pages(
+        call,
         "cloudtrail:LookupEvents",
         LookupAttributes=[{"AttributeKey": "EventName", "AttributeValue": "GetTemplate"}],
         StartTime=span.start,
         EndTime=span.end,
-        **({"NextToken": token} if token else {}),
     )
-    return reply.get("Events", []), reply.get("NextToken")

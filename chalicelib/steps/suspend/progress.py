@@ -11,7 +11,8 @@ from ...model.organization import Account
 from ...model.stack import key_of
 from ...model.text import listed
 from ...policy.schema import Policy
-from ...resources.switches import Switch, SwitchKind
+from ...resources.switches import Switch
+from ...resources.types import kind_of
 
 # Longer than any call with its retries, and shorter than a tick.
 HOLD_FOR = timedelta(minutes=4)
@@ -78,7 +79,7 @@ def begin_switching_on(case: Case) -> Case:
 def is_meant_to_stay_off(switch: Switch, deployed_as_off: Collection[str]) -> bool:
     """Auto scaling shares its service's path, and is always released."""
     newly_off = switch.path in deployed_as_off and not switch.declared_off
-    return newly_off and switch.kind is not SwitchKind.SCALING
+    return newly_off and not kind_of(switch).optional
 
 
 def changed_since(value: str) -> str:

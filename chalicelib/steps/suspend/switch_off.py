@@ -16,8 +16,9 @@ from ...janitor import Janitor
 from ...judge.judgement import Judged
 from ...model.case import Case
 from ...model.steps import SUSPEND
-from ...resources.switch_calls import read_switch
-from ...resources.switches import Switch, SwitchKind
+from ...resources.probes import read_switch
+from ...resources.switches import Switch
+from ...resources.types import kind_of
 from ...table.retry import retrying
 from ...table.rows import Write
 from ..commit import OutdatedError, Recheck, commit_step
@@ -140,8 +141,8 @@ class _Suspender:
             raise
         if reading is None:
             # Many services have no auto scaling. Anything else, CloudFormation believes is there.
-            return None if switch.kind is SwitchKind.SCALING else _NOT_FOUND
-        if reading.value == switch.kind.off:
+            return None if kind_of(switch).optional else _NOT_FOUND
+        if reading.value == kind_of(switch).off:
             return None
         if reading.obstacle:
             return reading.obstacle
@@ -151,7 +152,7 @@ class _Suspender:
         self._in_flight = change
         try:
             with unless_interrupted():
-                self._switcher.set(change, switch.kind.off, reading)
+                self._switcher.set(change, kind_of(switch).off, reading)
         except Stopped as stop:
             if not stop.in_doubt:
                 self._unwrite(before)

@@ -14,7 +14,8 @@ from ...judge.findings.switched_on import READ_LAG
 from ...model.case import Case, State
 from ...model.organization import Account
 from ...policy.store import load_controls
-from ...resources.switch_calls import read_switch
+from ...resources.probes import read_switch
+from ...resources.types import kind_of
 from ...table.retry import retrying
 from . import progress
 from .progress import HOLD_FOR
@@ -116,7 +117,7 @@ class SwitchingOn:
         reading = read_switch(read, change.switch)
         if reading is None:
             return progress.GONE
-        if reading.value not in (change.before, change.switch.kind.off):
+        if reading.value not in (change.before, kind_of(change.switch).off):
             return progress.changed_since(reading.value)
         if reading.value == change.before and self._janitor.now() - change.at > READ_LAG:
             return progress.ALREADY_ON

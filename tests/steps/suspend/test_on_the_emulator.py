@@ -14,10 +14,10 @@ from chalicelib.judge.findings.active import meters_of, watched_parts
 from chalicelib.model.case import Case
 from chalicelib.model.stack import key_of
 from chalicelib.resources.forecast import forecast_of
-from chalicelib.resources.switch_calls import read_switch
-from chalicelib.resources.switches import SwitchKind
+from chalicelib.resources.probes import read_switch
 from chalicelib.resources.templates.resolve import Neighbours
 from chalicelib.resources.tree import Tree, TreeMember
+from chalicelib.resources.types import kind_of
 from chalicelib.steps.suspend.switchboard import switchboard
 from chalicelib.steps.suspend.switcher import Switcher
 from tests.support.compute import AUDITING, ROLE, arn
@@ -75,12 +75,12 @@ def test_every_switch_that_the_emulator_has_goes_off_and_comes_back(ministack):
 
     were = {}
     # It has no Application Auto Scaling.
-    for switch in (switch for switch in board.switches if switch.kind is not SwitchKind.SCALING):
+    for switch in (switch for switch in board.switches if not kind_of(switch).optional):
         before = read_switch(call, switch)
         change, were[switch.path] = Change(switch, before.value, now), before.value
-        switcher.set(change, switch.kind.off, before)
+        switcher.set(change, kind_of(switch).off, before)
         off = read_switch(call, switch)
-        assert off.value == switch.kind.off
+        assert off.value == kind_of(switch).off
         switcher.set(change, before.value, off)
         assert lasting(read_switch(call, switch)) == lasting(before)
     enabled = dict.fromkeys(("Plain", "Daily", "Poll"), "ENABLED")

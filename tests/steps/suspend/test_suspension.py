@@ -11,7 +11,7 @@ from chalicelib.model.case import Decision, Keep, State
 from chalicelib.model.finding import Code, finding
 from chalicelib.model.organization import Account
 from chalicelib.policy.schema import Policy
-from chalicelib.resources.switches import Switch, SwitchKind
+from chalicelib.resources.switches import Switch
 from chalicelib.steps.suspend import progress
 from tests.support.cases import ANNS, DATA_LOSS, IN_USE, NOW, due, last_event
 from tests.support.values import ACCOUNT, minute, stack
@@ -19,8 +19,8 @@ from tests.support.values import ACCOUNT, minute, stack
 RULES = [{"name": "all", "action": "delete", "suspend": True}, {"name": "b", "action": "report"}]
 POLICY = Policy(rules=RULES)
 BUSY = finding(Code.BUSY, "A deploy is under way.")
-TICK = Change(Switch(SwitchKind.RULE, "Tick", "tick"), "ENABLED", minute(10))
-WORKER = Change(Switch(SwitchKind.FUNCTION, "Worker", "worker"), "5", minute(11))
+TICK = Change(Switch("rule", "Tick", "tick"), "ENABLED", minute(10))
+WORKER = Change(Switch("function", "Worker", "worker"), "5", minute(11))
 BOTH = ("Tick (rule)", "Worker (function)")
 
 
@@ -129,7 +129,7 @@ def test_the_quarantine_runs_from_the_end_of_the_switching_off_until_a_restorati
         (TICK.switch, ["Tick"], True),
         (TICK.switch, ["Other"], False),
         (replace(TICK.switch, declared_off=True), ["Tick"], False),
-        (Switch(SwitchKind.SCALING, "Api", "api"), ["Api"], False),
+        (Switch("auto scaling", "Api", "api"), ["Api"], False),
     ],
 )
 def test_only_a_later_deploy_keeps_a_switch_off(switch, deployed_as_off, stays):

@@ -4,7 +4,7 @@ import pytest
 
 from chalicelib.model.forecast import Fate
 from chalicelib.resources.providers import has_unknown_provider, provider_paths
-from chalicelib.resources.switches import Switch, SwitchKind
+from chalicelib.resources.switches import Switch
 from chalicelib.resources.templates.resolve import UNKNOWN
 from chalicelib.steps.suspend.switchboard import is_declared_off, switchboard
 from tests.support.cases import DATA_LOSS, IN_USE, due
@@ -102,15 +102,13 @@ def test_what_makes_work_goes_off_before_what_does_it():
     board = switchboard(due(findings=(DATA_LOSS,)), parts)
     assert board.left_running == ()
     assert board.switches == (
-        Switch(SwitchKind.RULE, "Tick", "tick", "default"),
-        Switch(SwitchKind.SCHEDULE, "Nightly", "nightly", "jobs"),
-        Switch(SwitchKind.MAPPING, "Feed", "feed"),
-        Switch(SwitchKind.FUNCTION, "Idle", "idle"),
-        Switch(SwitchKind.FUNCTION, "Worker", "worker", needs=("Feed (event source mapping)",)),
-        Switch(SwitchKind.SCALING, "Api", "api", "main"),
-        Switch(
-            SwitchKind.SERVICE, "Api", "api", "main", ("Api (auto scaling)",), declared_off=True
-        ),
+        Switch("rule", "Tick", "tick", "default"),
+        Switch("schedule", "Nightly", "nightly", "jobs"),
+        Switch("event source mapping", "Feed", "feed"),
+        Switch("function", "Idle", "idle"),
+        Switch("function", "Worker", "worker", needs=("Feed (event source mapping)",)),
+        Switch("auto scaling", "Api", "api", "main"),
+        Switch("service", "Api", "api", "main", ("Api (auto scaling)",), declared_off=True),
     )
 
 
@@ -125,7 +123,7 @@ def test_what_makes_work_goes_off_before_what_does_it():
 )
 def test_a_rule_is_switched_on_its_own_bus(physical_id, properties, bus):
     board = switchboard(due(), [part("Tick", "Events::Rule", physical_id, **properties)])
-    assert board.switches == (Switch(SwitchKind.RULE, "Tick", "tick", bus),)
+    assert board.switches == (Switch("rule", "Tick", "tick", bus),)
 
 
 AWAY = "222222222222"

@@ -1,0 +1,3 @@
+from ..records import stateless
+
+TYPES = stateless("AppConfig", "Application Deployment DeploymentStrategy Environment")

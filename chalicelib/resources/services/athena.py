@@ -1,0 +1,3 @@
+from ..records import stateless
+
+TYPES = stateless("Athena", "NamedQuery PreparedStatement")

@@ -1,0 +1,3 @@
+from ..records import stateless
+
+TYPES = stateless("CloudFormation", "Stack WaitCondition WaitConditionHandle")

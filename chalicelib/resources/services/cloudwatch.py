@@ -1,0 +1,13 @@
+from ..records import ResourceType, Setting, stateless
+
+TYPES = [
+    ResourceType(
+        "AWS::CloudWatch::Alarm", stateless=True, arn="cloudwatch:alarm:", own_name="AlarmName"
+    ),
+    ResourceType(
+        "AWS::CloudWatch::Dashboard",
+        stateless=True,
+        settings=[Setting("dashboard", ("DashboardName",), regional=False)],
+    ),
+    *stateless("CloudWatch", "AnomalyDetector CompositeAlarm InsightRule MetricStream"),
+]

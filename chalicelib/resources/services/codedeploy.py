@@ -1,0 +1,3 @@
+from ..records import stateless
+
+TYPES = stateless("CodeDeploy", "Application DeploymentConfig DeploymentGroup")

@@ -1,0 +1,108 @@
+from ...errors import AwsError
+from ...model.forecast import Part
+from ..records import Calls, Probe, ResourceType, Setting, SwitchKind, stateless
+from ..switches import Reading, Switch
+
+_ACTIVITIES = ("DynamicScalingIn", "DynamicScalingOut", "ScheduledScaling")
+_TASK_COUNT = {"ServiceNamespace": "ecs", "ScalableDimension": "ecs:service:DesiredCount"}
+
+
+def _read_service(call: Calls, switch: Switch) -> Reading | None:
+    action = "ecs:DescribeServices"
+    reply = call(action, cluster=switch.within, services=[switch.name])
+    for service in reply.get("services", ()):
+        return Reading(str(service["desiredCount"])) if service["status"] == "ACTIVE" else None
+    reasons = [failure.get("reason") for failure in reply.get("failures", ())]
+    if reasons != ["MISSING"]:
+        raise AwsError(action, "Unanswered", f"{switch.name} was not described: {reasons}")
+    return None
+
+
+def _write_service(call: Calls, switch: Switch, value: str, *_: object) -> None:
+    call("ecs:UpdateService", cluster=switch.within, service=switch.name, desiredCount=int(value))
+
+
+def _obstacle(part: Part) -> str | None:
+    if part.properties.get("SchedulingStrategy") == "DAEMON":
+        return "a daemon service has no task count"
+    if part.properties.get("VolumeConfigurations"):
+        return "stopping its tasks would delete their volumes"
+    return None
+
+
+def _read_scaling(call: Calls, switch: Switch) -> Reading | None:
+    action, ids = "application-autoscaling:DescribeScalableTargets", [_scalable_id(switch)]
+    for target in call.paged(action, "ScalableTargets", ResourceIds=ids, **_TASK_COUNT):
+        if (service := _read_service(call, switch)) is None:
+            return None  # A target that has outlived its service has nothing to scale.
+        state, tasks = target.get("SuspendedState", {}), int(service.value)
+        held = tuple(name for name in _ACTIVITIES if state.get(f"{name}Suspended"))
+        in_bounds = target.get("MinCapacity", tasks) <= tasks <= target.get("MaxCapacity", tasks)
+        obstacle = "the task count is outside its bounds, so holding it would change that count"
+        return Reading(_holding(held), obstacle=None if in_bounds else obstacle)
+    return None
+
+
+def _write_scaling(call: Calls, switch: Switch, value: str, *_: object) -> None:
+    call(
+        "application-autoscaling:RegisterScalableTarget",
+        ResourceId=_scalable_id(switch),
+        SuspendedState={f"{name}Suspended": name in value for name in _ACTIVITIES},
+        **_TASK_COUNT,
+    )
+
+
+def _scalable_id(switch: Switch) -> str:
+    return f"service/{switch.within}/{switch.name}"
+
+
+def _holding(held: tuple[str, ...]) -> str:
+    return f"holding {'+'.join(held) or 'nothing'}"
+
+
+# Found by the service's name, because a scalable target may be made outside the stack.
+_SCALING = SwitchKind(
+    "auto scaling",
+    order=50,
+    off=_holding(_ACTIVITIES),
+    read=Probe(
+        _read_scaling,
+        ["application-autoscaling:DescribeScalableTargets", "ecs:DescribeServices"],
+        not_found=["ClusterNotFoundException"],
+    ),
+    write=_write_scaling,
+    actions=["application-autoscaling:RegisterScalableTarget"],
+    also_granted=["ecs:DescribeServices"],
+    optional=True,
+    manual=("An ECS service's auto scaling", "Suspended, even if made outside the stack", ""),
+)
+_SERVICE = SwitchKind(
+    "service",
+    order=60,
+    off="0",
+    read=Probe(_read_service, ["ecs:DescribeServices"], not_found=["ClusterNotFoundException"]),
+    write=_write_service,
+    actions=["ecs:UpdateService"],
+    declared_off=("DesiredCount", "0"),
+    container="Cluster",
+    obstacle=_obstacle,
+    companion=_SCALING,
+    manual=("ECS service", "0 tasks", "The tasks' memory and ephemeral storage"),
+)
+
+TYPES = [
+    ResourceType(
+        "AWS::ECS::Cluster",
+        stateless=True,
+        arn="ecs:cluster/",
+        own_name="ClusterName",
+        named_by=["cluster"],
+    ),
+    ResourceType(
+        "AWS::ECS::ClusterCapacityProviderAssociations",
+        stateless=True,
+        settings=[Setting("capacity providers", ("Cluster",))],
+    ),
+    ResourceType("AWS::ECS::Service", stateless=True, switch=_SERVICE),
+    *stateless("ECS", "CapacityProvider TaskDefinition TaskSet"),
+]

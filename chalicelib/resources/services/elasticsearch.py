@@ -1,0 +1,5 @@
+from ..records import ResourceType
+
+TYPES = [
+    ResourceType("AWS::Elasticsearch::Domain", arn="es:domain/"),
+]

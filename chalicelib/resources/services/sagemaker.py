@@ -1,0 +1,5 @@
+from ..records import NO_SWITCH, ResourceType
+
+TYPES = [
+    ResourceType("AWS::SageMaker::Endpoint", left_running=NO_SWITCH),
+]

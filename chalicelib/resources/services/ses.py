@@ -1,0 +1,7 @@
+from ..records import stateless
+
+TYPES = stateless(
+    "SES",
+    """ConfigurationSet ConfigurationSetEventDestination ReceiptRule ReceiptRuleSet
+        Template""",
+)

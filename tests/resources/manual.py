@@ -1,0 +1,83 @@
+"""`python -m tests.resources.manual` rewrites the tables of resource types in the manual."""
+
+import re
+from pathlib import Path
+
+from chalicelib.resources.types import catalog
+
+DOCS = Path(__file__).parents[2] / "docs"
+PAGES = (DOCS / "findings.md", DOCS / "suspension.md")
+MARKED = re.compile(r"(<!-- from the records: ([\w -]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def records():
+    return sorted(catalog().types.values(), key=lambda record: record.name)
+
+
+def code(names):
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def grouped(pairs):
+    """One row for all the types of which the same is said."""
+    types = {}
+    for record, text in pairs:
+        types.setdefault(text, []).append(record.name)
+    return [(code(names), text) for text, names in types.items() if text]
+
+
+def sentence(text):
+    return text[:1].upper() + text[1:]
+
+
+def data():
+    def when(record):
+        if record.cluster_property:
+            return f"Unless its `{record.cluster_property}` names a cluster"
+        return record.data_if_filled or (record.data_if and record.data_if.manual)
+
+    return [("Type", "Counts as data"), *grouped((record, when(record)) for record in records())]
+
+
+def metrics():
+    rows = ((each.title, code(each.units)) for record in records() for each in record.metrics)
+    return [("Resource", "Metrics"), *dict.fromkeys(rows)]
+
+
+def protection():
+    asked = ((r, code(r.protection.actions)) for r in records() if r.protection)
+    return [("Type", "Read with"), *grouped(asked)]
+
+
+def settings():
+    nouns = ((r, sentence(", ".join(each.noun for each in r.settings))) for r in records())
+    return [("Type", "Setting"), *grouped(nouns)]
+
+
+def switches():
+    rows = (kind.manual for kind in catalog().switches.values())
+    return [("Resource", "Set to", "Lost meanwhile"), *rows]
+
+
+def left_running():
+    return [("Type", "Why"), *grouped((r, sentence(r.left_running)) for r in records())]
+
+
+TABLES = {
+    table.__name__.replace("_", " "): table
+    for table in (data, metrics, protection, settings, switches, left_running)
+}
+
+
+def rewritten(text):
+    def table(found):
+        head, *rows = (f"| {' | '.join(row)} |\n" for row in TABLES[found[2]]())
+        rule = "|---" * (head.count("|") - 1) + "|\n"
+        return "".join([found[1], "\n", head, rule, *rows, "\n", found[3]])
+
+    return MARKED.sub(table, text)
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        page.write_text(rewritten(page.read_text()))
