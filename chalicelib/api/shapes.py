@@ -116,6 +116,7 @@ def case_shape(case: Case) -> Shape:
         "left_running": case.left_running,
         "suspended_at": case.suspended_at,
         "attempt": _attempt_shape(case.attempt) if case.attempt else None,
+        "half_deleted": case.half_deleted,
         "closed_at": case.closed_at,
         "history": [event_shape(event) for event in case.history],
     }

@@ -129,8 +129,12 @@ def _is_apart(copy: Copy, manifest: Manifest) -> bool:
 def _lasts_differently(copy: Copy, manifest: Manifest) -> bool:
     """A preview's ttl must never come to cover a list that was deployed to stay."""
     lists = [set(edition.keys) for edition in copy.in_force]
+    if manifest.ttl and not copy.ttl and copy.current:
+        # A straggler changes no ttl.
+        began = copy.starts.get(manifest.digest) if manifest.kind is Kind.COMPLETED else None
+        return not (began and began < copy.current.publication.began_at)
     if manifest.ttl and not copy.ttl:
-        return copy.current is not None or manifest.keys not in lists
+        return manifest.keys not in lists
     is_a_swap = all(manifest.keys - names and names - manifest.keys for names in lists)
     return is_a_swap and bool(copy.ttl) and not manifest.ttl
 

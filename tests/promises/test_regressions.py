@@ -173,7 +173,7 @@ def test_a_slow_sweep_does_not_open_a_case_over_one_that_was_kept_and_released_m
 )
 def test_a_late_publish_does_not_bring_back_a_ttl_that_a_newer_deploy_ended(org, newer, deleted):
     org.policy({"accept": ["contested"]})
-    org.deploy("Web")
+    org.deploy("Web", ttl=timedelta(days=1))
     org.begin("Api", ttl=timedelta(days=1))
     org.create("Api")
     newer(org)
