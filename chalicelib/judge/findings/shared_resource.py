@@ -7,10 +7,7 @@ from ...model.stack import key_of
 from ...model.text import listed
 from ...references.index import IndexEntry
 from ...references.keys import doomed_keys, keys_of_kept_data
-from ...references.names import things_of
 from ...references.sdk_calls import sdk_call
-from ...resources import types
-from ...resources.arns import things_in
 from ...resources.forecast import Erasure, Forecast
 from ...resources.templates.parse import mapping, parse_template
 from ...resources.templates.resolve import known, strings
@@ -19,7 +16,6 @@ from ...resources.templates.resolve import known, strings
 def shared_resource(forecast: Forecast, left_by_others: Iterable[IndexEntry]) -> Iterator[Finding]:
     yield from _handlers_that_reach_outside(forecast)
     yield from _calls_that_reach_outside(forecast)
-    yield from _api_gateway_role(forecast)
     yield from _stranded_data(forecast, left_by_others)
 
 
@@ -60,25 +56,6 @@ def _calls_that_reach_outside(forecast: Forecast) -> Iterator[Finding]:
             f"{listed(outside)} would, on deletion, change something outside this stack. "
             "Give it DeletionPolicy Retain, or waive this if the change is intended.",
             (part.path for part in outside),
-        )
-
-
-def _api_gateway_role(forecast: Forecast) -> Iterator[Finding]:
-    # Deleting the account resource leaves the setting alone. The harm is in deleting its role.
-    named = {
-        thing
-        for part in forecast.parts
-        if part.type == types.API_ACCOUNT
-        for thing in things_in(str(part.properties.get("CloudWatchRoleArn")), part.stack)
-    }
-    roles = [p for p in forecast.going if p.type == types.ROLE and things_of(p) & named]
-    if roles:
-        yield finding(
-            Code.SHARED_RESOURCE,
-            f"{listed(roles)} was set as the role with which API Gateway writes the logs of every "
-            f"API in {forecast.tree.root.place}. "
-            "Give it DeletionPolicy Retain, or set another role there and waive this.",
-            (role.path for role in roles),
         )
 
 
