@@ -12,44 +12,53 @@ shift 2
 
 case $part in
 gate)
-    modules="brakes classify decisions deletion ledger lifecycle order platform rules waiting
-        findings/condition findings/provenance findings/sight"
-    modules=$(printf 'decide/%s\n' $modules)
-    tests="brakes cancelled classify decisions deletion evidence ledger lifecycle rules waiting"
-    tests=$(printf 'decide/test_%s\n' $tests)
+    modules="cases/decisions cases/gate cases/lifecycle cases/order deployments/classify
+        deployments/platform judge/findings/condition judge/findings/provenance
+        judge/findings/sight policy/brakes policy/rules steps/delete/attempts"
+    tests="cases/test_decisions cases/test_gate cases/test_lifecycle deployments/test_classify
+        judge/test_evidence policy/test_brakes policy/test_rules
+        steps/delete/test_cancelled steps/delete/test_deletion"
+    ;;
+rules)
+    modules="judge/leaving scan/places scan/freshness"
+    tests="judge/test_leaving scan/test_places scan/test_freshness"
+    ;;
+ledger)
+    modules="deployments/copies deployments/editions deployments/recording"
+    tests="deployments/test_copies deployments/test_recording"
     ;;
 deleting)
-    modules="jobs/delete jobs/clearance aws/deleting"
+    modules="steps/commit steps/taking steps/delete/step steps/delete/deleter"
     tests="promises/test_requests promises/test_regressions stories/test_deletion
-        stories/test_stalled_deletion slack/test_clicks"
+        stories/test_stalled_deletion notices/slack/test_clicks"
     ;;
 inspection)
-    modules="arns forecast references/* findings/cannot_delete
-        findings/dependents findings/losses findings/protected_resources findings/shared_resource
-        findings/tree"
-    modules=$(printf 'decide/%s\n' $modules)
-    tests="decide/test_forecast decide/test_naming jobs/test_index jobs/test_inspect
+    modules="resources/arns resources/forecast references/* judge/findings/cannot_delete
+        judge/findings/dependents judge/findings/losses judge/findings/protected_resources
+        judge/findings/shared_resource"
+    tests="resources/test_forecast references/test_naming scan/test_index judge/test_inspection
         stories/test_hurt stories/test_spellings"
     ;;
 templates)
-    modules="decide/templates/parse decide/templates/resolve"
-    tests="decide/test_resolving decide/test_templates"
+    modules="resources/templates/parse resources/templates/resolve"
+    tests="resources/test_resolving resources/test_templates"
     ;;
 slack)
-    modules="decide/cards decide/clicks decide/reminders"
-    tests="decide/test_cards decide/test_clicks"
+    modules="notices/slack/grouping notices/slack/clicks notices/slack/reminders"
+    tests="notices/slack/test_grouping notices/slack/test_who_may_click"
     ;;
 policy)
-    modules="decide/owners decide/policy_file decide/policy_summary"
-    tests="decide/test_policy_file decide/test_summaries"
+    modules="deployments/owners policy/parsing policy/summary"
+    tests="policy/test_parsing policy/test_summaries"
     ;;
 quarantine)
-    modules="providers resource_types suspension switches findings/active findings/not_checked"
-    modules=$(printf 'decide/%s\n' $modules)
-    tests="decide/test_active decide/test_kinds decide/test_suspension decide/test_switches"
+    modules="resources/providers steps/suspend/progress steps/suspend/switchboard
+        judge/findings/active judge/findings/not_checked"
+    tests="judge/test_active resources/test_kinds steps/suspend/test_suspension
+        steps/suspend/test_switches"
     ;;
 *)
-    echo "$part is not gate, deleting, inspection, templates, slack, policy or quarantine" >&2
+    echo "there is no part $part: they are listed in $0" >&2
     exit 2
     ;;
 esac
@@ -59,7 +68,7 @@ cd "$root"
 git ls-files -z -co --exclude-standard | tar -c --ignore-failed-read --null -T - | tar -x -C "$scratch/$part"
 cd "$scratch/$part"
 # mutmut skips a decorated function, and a cached answer would hide the mutants below it.
-sed -i.orig '/^@lru_cache/d' chalicelib/decide/policy_file.py
+sed -i.orig '/^@lru_cache/d' chalicelib/policy/parsing.py
 {
     cat tests/promises/mutmut.cfg
     echo "only_mutate ="
