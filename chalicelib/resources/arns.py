@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ..model.forecast import Part
 from ..model.stack import Stack
 from ..model.thing import Thing
+from .schemas import schema_of
 from .types import arn_service, catalog, type_of
 
 _ARN = re.compile(
@@ -56,7 +57,9 @@ def arn_of(kind: str, name: str, stack: Stack) -> str | None:
     if not record.arn:
         return None
     service, _, prefix = record.arn.partition(":")
-    region = stack.region if arn_service(service).has_region else ""
+    schema = schema_of(kind)
+    is_global = schema.is_global and schema.arn == record.arn
+    region = stack.region if arn_service(service).has_region and not is_global else ""
     account = stack.account if arn_service(service).has_account else ""
     resource = prefix + record.name_in_arn(name)
     return f"arn:{partition_of(stack)}:{service}:{region}:{account}:{resource}"

@@ -3,13 +3,15 @@
 import pkgutil
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
+from dataclasses import replace
+from functools import cache, cached_property, lru_cache
 from importlib import import_module
 from typing import Any, TypeVar
 
 from ..errors import JanitorError
 from . import services
 from .records import ArnService, Probe, ResourceType, SwitchKind
+from .schemas import schema_of
 from .switches import Switch
 
 # The types that a check speaks of by name, because it follows how they bear on other types.
@@ -51,6 +53,18 @@ class Catalog:
         own = [each.switch for each in records if each.switch]
         kinds = (kind for switch in own for kind in (switch.companion, switch) if kind)
         self.switches = _unique((k.name, k) for k in sorted(kinds, key=lambda k: k.order))
+        self.completed = lru_cache(maxsize=4096)(self._completed)
+
+    def _completed(self, kind: str) -> ResourceType:
+        record, schema = self.types.get(kind) or ResourceType(kind), schema_of(kind)
+        if record.settings or record.is_attachment:
+            return record
+        is_its_id = list(schema.identifier) == [schema.name]
+        return replace(
+            record,
+            arn=record.arn or schema.arn,
+            own_name=record.own_name or (schema.name if is_its_id else ""),
+        )
 
     @cached_property
     def addresses(self) -> list[tuple[str, re.Pattern[str]]]:
@@ -86,7 +100,8 @@ def catalog() -> Catalog:
 
 
 def type_of(kind: str) -> ResourceType:
-    return catalog().types.get(kind) or ResourceType(kind)
+    """Its record, with what that leaves out filled in from CloudFormation's schema."""
+    return catalog().completed(kind)
 
 
 def arn_service(name: str) -> ArnService:

@@ -44,7 +44,7 @@ def call(action, **parameters):
             "AWS::EFS::AccessPoint",
             f"fsap-{HEX}",
             {},
-            {here(f"ec2:fsap-{HEX}"), here(f"id fsap-{HEX}")},
+            {here(f"{n}fsap-{HEX}") for n in ("ec2:", "id ", "elasticfilesystem:access-point/")},
         ),
         ("AWS::SQS::Queue", QUEUE_URL, {}, {here("sqs:jobs"), here(f"id {QUEUE_URL}")}),
         ("AWS::EC2::Route", f"rtb-{HEX}|0.0.0.0/0", {}, set()),
