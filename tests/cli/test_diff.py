@@ -89,7 +89,9 @@ def test_with_no_hub_it_compares_with_the_tagged_stacks_in_every_region(
     kept = world.add(Stack(HUB_ACCOUNT, "us-east-1", open_one, SHOP))
     world.add(Stack(HUB_ACCOUNT, "us-east-1", "Nested", parent=kept))
     world.add(Stack(HUB_ACCOUNT, "us-east-1", "Blog", {APP_ID_TAG: "blog"}))
-    world.add(Stack(HUB_ACCOUNT, "us-east-1", "StackSet-shop", SHOP))
+    world.add(
+        Stack(HUB_ACCOUNT, "us-east-1", "StackSet-shop-6e84f2e0-f223-4b38-ac9c-d7a7ac2e8ef4", SHOP)
+    )
     world.add(Stack(HUB_ACCOUNT, "sa-east-1", "Old", SHOP, DATA))
     found = cli("diff", out, "--app", "shop", "--json").json
     assert found["compared_with"] == "live"

@@ -53,11 +53,24 @@ def test_any_apps_declaration_outranks_a_drop_and_a_pick(order):
     "subject",
     [
         stack("CDKToolkit"),
-        stack("StackSet-baseline-1234"),
+        stack("StackSet-baseline-6e84f2e0-f223-4b38-ac9c-d7a7ac2e8ef4"),
         stack("AWSControlTowerBP-BASELINE-CONFIG"),
         stack(f"SC-{ACCOUNT}-pp-abcdef"),
         stack("awseb-e-abcdef-stack"),
-        stack("amplify-site-main"),
+        stack("awseb-e-abcdef-immutable-stack"),
+        stack("amplify-site-main-123456"),
+        stack("amplify-site-dev-20190712144240"),
+        stack("amplify-d3o849eq3fpd4i-main-branch-78015d9ec2"),
+        stack("amplify-site-ann-sandbox-78015d9ec2"),
+        stack("amplify-site-main", tags={APP_ID_TAG: "shop", "created-by": "amplify"}),
+        stack("Site", tags={APP_ID_TAG: "shop", "amplify:deployment-type": "branch"}),
+        stack(
+            "amplify-site-dev-a1b2c",
+            parameters=dict.fromkeys(
+                ("DeploymentBucketName", "AuthRoleName", "UnauthRoleName"), ""
+            ),
+        ),
+        stack("CDKToolkit-own", outputs={"BucketName": "b", "BucketDomainName": "b.example"}),
         stack("cdk-janitor"),
         stack("Bootstrap", outputs={"BootstrapVersion": "28"}),
         stack("Tidy", outputs={"CdkJanitorComponent": "hub"}),
@@ -68,6 +81,25 @@ def test_any_apps_declaration_outranks_a_drop_and_a_pick(order):
 def test_a_platform_stack_outranks_a_drop_and_a_pick(subject):
     ledger = ledger_after(f"A {subject.name}", "A")
     assert classify(subject, ledger, picked=PICKED).status is StackClass.PLATFORM
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "amplify-hosting",
+        "amplify-infra-stack-prod",
+        "awseb-alarms",
+        "AWSControlTowerHooks",
+        "CDKToolkitCleaner",
+        "StackSet-admin",
+        f"SC-{ACCOUNT}-pp-own-tools",
+    ],
+)
+def test_a_name_that_only_begins_like_a_services_spares_no_apps_stack(name):
+    ledger = ledger_after(f"A {name}", "A")
+    assert classify(stack(name), ledger).is_orphan
+    assert classify(stack(name, tags={}, parameters={"BootstrapVersion": "v"}), ledger).is_orphan
+    assert classify(stack(name, tags={}), ledger).status is StackClass.PLATFORM
 
 
 def test_a_tagged_stranger_is_never_declared_until_someone_picks_it():

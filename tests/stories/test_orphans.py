@@ -111,7 +111,7 @@ def test_a_picked_stack_is_released_when_an_app_declares_it(org):
 def test_nested_and_platform_stacks_never_get_a_case(org):
     org.create("Api-Nested", parent=org.create("Api"))
     org.create("Toolkit", outputs={"BootstrapVersion": "28"})
-    org.orphan("StackSet-baseline-1 Toolkit Api-Nested Worker")
+    org.orphan("StackSet-baseline-6e84f2e0-f223-4b38-ac9c-d7a7ac2e8ef4 Toolkit Api-Nested Worker")
     org.deploy("Api", deployment="other")
     org.sweep(2)
     assert (org.cases(), org.deleted) == ({"Worker": "deleted"}, ["Worker"])
