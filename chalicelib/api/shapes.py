@@ -39,6 +39,7 @@ def receipt_shape(receipt: Receipt) -> Shape:
 def outlook_shape(outlook: Outlook) -> Shape:
     return {
         "dropped": outlook.dropped,
+        "added": outlook.added,
         "kept": [copy_shape(copy) for copy in outlook.kept],
         "instead": outlook.instead,
     }

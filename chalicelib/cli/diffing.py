@@ -6,8 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ..aws.gateway import BotoGateway
+from ..cdk.assembly import Assembly
 from ..errors import AwsError
 from ..jobs.diff import Preview, WouldOrphan, preview_live, preview_with_hub
+from ..judge.findings.renamed import described
 from ..model.forecast import Fate, ResourceFate
 from ..model.manifest import Manifest
 from ..model.text import count, listed
@@ -22,18 +24,19 @@ from .verbosity import start_logs
 _MARKDOWN_ROWS = 50
 
 
-def compare(manifest: Manifest, *, no_hub: bool) -> Preview:
+def compare(manifest: Manifest, assembly: Assembly, *, no_hub: bool) -> Preview:
     start_logs()
     gateway = BotoGateway()
+    templates = {stack.target.key(): stack.read_resources for stack in assembly.stacks}
     if not no_hub:
         try:
-            return preview_with_hub(open_hub(), gateway, manifest)
+            return preview_with_hub(open_hub(), gateway, manifest, templates)
         except (NoTableError, AwsError) as error:
             absent = isinstance(error, NoTableError) or error.code.startswith("AccessDenied")
             named = any(os.environ.get(f"CDK_JANITOR_{name}") for name in ("URL", "TABLE"))
             if named or not absent:
                 raise
-    return preview_live(gateway, manifest)
+    return preview_live(gateway, manifest, templates)
 
 
 def show_preview(preview: Preview) -> None:
@@ -75,6 +78,12 @@ def preview_json(preview: Preview, manifest: Manifest) -> Json:
                 "forecast": None
                 if orphan.forecast is None
                 else [resource_json(resource) for resource in orphan.forecast],
+                "renamed": None
+                if orphan.forecast is None
+                else [
+                    {**key_json(rename.to), "starts_empty": [r.path for r in rename.data]}
+                    for rename in orphan.renames
+                ],
                 "note": orphan.note,
             }
             for orphan in preview.orphans
@@ -97,8 +106,14 @@ def _effect(orphan: WouldOrphan) -> str:
         return f"unknown: {orphan.note}"
     fates = Counter(resource.fate for resource in orphan.forecast)
     tally = ", ".join(f"{count(fates[f], 'resource')} {f}" for f in Fate if fates[f])
-    lost = listed(f"{resource.path} ({resource.type})" for resource in _lost(orphan))
-    return f"loses the data in {lost}; {tally}" if lost else tally or "nothing goes"
+    effects = [tally or "nothing goes"]
+    if lost := _lost(orphan):
+        effects.insert(0, f"loses the data in {described(lost)}")
+    if orphan.renames:
+        names = listed(rename.to for rename in orphan.renames)
+        data = described(dict.fromkeys(r for rename in orphan.renames for r in rename.data))
+        effects.insert(0, f"renamed to {names}, which starts without the data in {data}")
+    return "; ".join(effects)
 
 
 def _lost(orphan: WouldOrphan) -> list[ResourceFate]:

@@ -15,7 +15,7 @@ from ..model.text import count, listed
 from .terminal import warn
 
 
-def load_manifest(
+def load_assembly(
     cdk_out: Path,
     app: str | None,
     deployment: str | None,
@@ -26,7 +26,8 @@ def load_manifest(
     commit: str | None = None,
     kind: Kind = Kind.COMPLETED,
     check_tags: bool = True,
-) -> Manifest:
+) -> tuple[Manifest, Assembly]:
+    """The manifest, and the stacks that it declares."""
     # A pending manifest only protects, so part of a list is better than none.
     whole = (read_partly if kind is Kind.PENDING else read_assembly)(cdk_out, stage)
     if whole.doubt:
@@ -40,7 +41,7 @@ def load_manifest(
     manifest = manifest_of(located, whole, app_id, stage, deployment, source_of(project, commit))
     if check_tags:
         warn_about_tags(assembly, app_id)
-    return replace(manifest, kind=kind)
+    return replace(manifest, kind=kind), located
 
 
 def manifest_of(

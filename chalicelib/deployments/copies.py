@@ -91,7 +91,8 @@ def swapped_out(before: Copy, after: Copy, manifest: Manifest) -> list[Edition]:
     return [
         edition
         for edition in before.in_force
-        if not after.declared.issuperset(edition.keys) and not manifest.keys.issubset(edition.keys)
+        if not after.declared.issuperset(edition.keys)
+        and not manifest.deployed_keys.issubset(edition.keys)
     ]
 
 

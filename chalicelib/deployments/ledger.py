@@ -102,6 +102,25 @@ class Ledger(Stored):
         return frozenset(claim.stack.key for claim in self.claims if claim.drop_id is None)
 
     @cached_property
+    def _claim_of(self) -> Mapping[StackKey, Claim]:
+        return {claim.stack.key: claim for claim in self.claims}
+
+    def replacements(self, drop: Drop) -> list[StackKey]:
+        """The stacks that came with a drop, are still declared, and that a deploy creates."""
+        claims = filter(None, map(self._claim_of.get, drop.added))
+        return [c.stack.key for c in claims if not c.drop_id and not c.stack.empty]
+
+    def successors(self, drop: Drop) -> list[StackKey]:
+        """Its replacements, and theirs where they were dropped in their turn."""
+        drops, seen = [drop], {drop.publication.id}
+        for each in drops:
+            claims = filter(None, map(self._claim_of.get, each.added))
+            later = {claim.drop_id for claim in claims if claim.drop_id} - seen
+            seen |= later
+            drops.extend(self.drops[drop_id] for drop_id in later)
+        return sorted({key for each in drops for key in self.replacements(each)})
+
+    @cached_property
     def declared_places(self) -> frozenset[Place]:
         return frozenset(key.place for key in self.declared)
 

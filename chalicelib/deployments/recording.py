@@ -154,9 +154,12 @@ def _declare(ledger: Ledger, before: Copy, manifest: Manifest, publication: Publ
     dropped = frozenset(lost - in_other_copies)
     # Against the last completed manifest, so that this deploy's own --pending hides nothing.
     completed = frozenset(before.current.keys if before.current else ())
+    # What another copy had first, as after a move, is still new to the lists that it replaces.
+    finished = (e.keys for e in before.others if e.publication.kind is not Kind.PENDING)
+    replaced = (keys for keys in finished if manifest.replace and not dropped.isdisjoint(keys))
     drop = Drop(
         publication,
-        added=tuple(sorted(manifest.keys - completed)),
+        added=tuple(sorted(manifest.keys - completed.intersection(*replaced))),
         mass=_mass(completed | dropped, dropped),
         # With --delete-first the publisher has called it a replacement, and a person is asked.
         may_be_a_copy=bool(swapped) and manifest.kind is not Kind.DELETE_FIRST,
@@ -227,6 +230,9 @@ def _claims(
         # One copy cannot withdraw the protection that another has asked for.
         shared = stack.key in in_other_copies and before.stack.termination_protection
         described = replace(stack, termination_protection=True) if shared else stack
+        # Nor can it end the wait for a stack that another has yet to deploy.
+        if stack.empty and stack.key in in_other_copies and not before.stack.empty:
+            described = replace(described, empty=False)
         claims[stack.key] = Claim(described, earlier_drop_at=earlier_drop_at)
     return claims.values()
 

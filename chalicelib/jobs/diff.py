@@ -1,7 +1,9 @@
 """`diff`: the stacks that a manifest would orphan, and what deleting them would destroy."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cached_property
 
 from ..aws.cloud import Cloud, enabled_regions
@@ -10,20 +12,27 @@ from ..deployments.editions import moved_out
 from ..deployments.platform import platform_kind
 from ..errors import AwsError, JanitorError
 from ..janitor import Janitor, utc_now
+from ..judge.findings.renamed import Rename, Successor, data_in, renames
 from ..judge.findings.sight import unreadable
 from ..judge.inspection import Inspector
+from ..judge.successors import read_successor, was_created
 from ..model.forecast import ResourceFate
 from ..model.manifest import Manifest
 from ..model.organization import Account, AccountScan, Gap
 from ..model.stack import Place, Stack, StackKey
 from ..model.text import listed
-from ..parallel import in_parallel
+from ..parallel import Once, in_parallel
 from ..references.index import AccountIndex
 from ..scan.listing import scan_place
 from ..table.memory import MemoryTable
 from .hub import Hub
 
 _AT_ONCE = 16
+# Stacks that were made within this time of each other are taken to come from one deploy.
+_ONE_DEPLOY = timedelta(hours=1)
+
+# For each stack of the assembly, a way to read the types of its resources by their paths.
+Templates = Mapping[StackKey, Callable[[], Mapping[str, str]]]
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,7 @@ class WouldOrphan:
     # None when it is unknown, and then `note` says why.
     forecast: tuple[ResourceFate, ...] | None = None
     note: str | None = None
+    renames: tuple[Rename, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -46,7 +56,9 @@ class Preview:
     blind_to: tuple[str, ...] = ()
 
 
-def preview_with_hub(hub: Hub, gateway: Gateway, manifest: Manifest) -> Preview:
+def preview_with_hub(
+    hub: Hub, gateway: Gateway, manifest: Manifest, templates: Templates
+) -> Preview:
     """Compare with the copy that the manifest would continue."""
     outlook = hub.outlook(manifest)
     if (instead := outlook.instead) is not None:
@@ -57,6 +69,7 @@ def preview_with_hub(hub: Hub, gateway: Gateway, manifest: Manifest) -> Preview:
     wanted, dropped = manifest.keys, outlook.dropped
     sight = _Sight(gateway)
     seen = sight.listings({key.place for key in dropped})
+    added = _Added(sight, templates, outlook.added)
 
     def judge(key: StackKey) -> WouldOrphan | None:
         listing = seen[key.place]
@@ -66,14 +79,14 @@ def preview_with_hub(hub: Hub, gateway: Gateway, manifest: Manifest) -> Preview:
         if stack is None:  # Never deployed, or destroyed by hand: there is nothing to leave behind.
             return None
         leaves = stack.app_id in (None, manifest.app_id) and _is_unwanted(stack, wanted)
-        return sight.forecast(stack, listing) if leaves else None
+        return added.compared(stack, sight.forecast(stack, listing)) if leaves else None
 
     orphans = tuple(filter(None, in_parallel(judge, dropped, _AT_ONCE)))
     kept = (f"copy {copy.number} keeps {listed(copy.stacks)}" for copy in outlook.kept)
     return Preview("hub", orphans, notes=tuple(kept))
 
 
-def preview_live(gateway: Gateway, manifest: Manifest) -> Preview:
+def preview_live(gateway: Gateway, manifest: Manifest, templates: Templates) -> Preview:
     """Compare with the stacks that carry the app's tag, in the caller's own account."""
     sight = _Sight(gateway)
     account, wanted = sight.own_account, manifest.keys
@@ -96,7 +109,8 @@ def preview_live(gateway: Gateway, manifest: Manifest) -> Preview:
             moved = moved_out((stack.key for stack in listing), manifest)
             tagged = (s for s in listing if s.app_id == manifest.app_id and s.key not in moved)
             candidates += [(stack, listing) for stack in tagged if _is_unwanted(stack, wanted)]
-    orphans = in_parallel(lambda candidate: sight.forecast(*candidate), candidates, _AT_ONCE)
+    added = _Added(sight, {key: templates[key] for key in wanted if key.place in read}, None)
+    orphans = in_parallel(lambda c: added.compared(c[0], sight.forecast(*c)), candidates, _AT_ONCE)
     note = (
         f"with no hub, this compares with the tagged stacks in {account}, "
         "which may include those of the app's other deployments"
@@ -115,6 +129,7 @@ class _Sight:
 
     def __init__(self, gateway: Gateway) -> None:
         self._direct, self._by_role = Cloud(gateway, read_role=None), Cloud(gateway)
+        self.listing = Once(self._list)
 
     @cached_property
     def own_account(self) -> str:
@@ -124,14 +139,14 @@ class _Sight:
         return self._direct if account == self.own_account else self._by_role
 
     def listings(self, places: Iterable[Place]) -> Mapping[Place, tuple[Stack, ...] | Gap]:
-        def read(place: Place) -> tuple[Stack, ...] | Gap:
-            try:
-                return scan_place(self.cloud(place.account), place)
-            except JanitorError as error:
-                return Gap(*place, str(error))
-
         ordered = sorted(places)
-        return dict(zip(ordered, in_parallel(read, ordered, _AT_ONCE), strict=True))
+        return dict(zip(ordered, in_parallel(self.listing, ordered, _AT_ONCE), strict=True))
+
+    def _list(self, place: Place) -> tuple[Stack, ...] | Gap:
+        try:
+            return scan_place(self.cloud(place.account), place)
+        except JanitorError as error:
+            return Gap(*place, str(error))
 
     def forecast(self, stack: Stack, neighbours: tuple[Stack, ...]) -> WouldOrphan:
         # The inspector saves what it reads, so it gets a table that is thrown away.
@@ -142,3 +157,52 @@ class _Sight:
         if inspection.failure:
             return WouldOrphan(stack.key, stack.id, note=unreadable(inspection.failure).message)
         return WouldOrphan(stack.key, stack.id, inspection.forecast)
+
+
+class _Added:
+    """The stacks that the assembly adds. Each is read once, and only for an orphan with data."""
+
+    def __init__(
+        self, sight: _Sight, templates: Templates, keys: Collection[StackKey] | None
+    ) -> None:
+        """Without keys from a hub, what is deployed tells which stacks are new."""
+        self._sight, self._are_known = sight, keys is not None
+        self._keys = sorted(templates if keys is None else templates.keys() & keys)
+        self._planned: Once[StackKey, Successor] = Once(lambda k: Successor(k, templates[k]()))
+        self._deployed = Once(self._read_deployed)
+        self._roots = Once(self._find_roots)
+
+    def compared(self, stack: Stack, orphan: WouldOrphan) -> WouldOrphan:
+        forecast = orphan.forecast or ()
+        if not data_in(forecast):
+            return orphan
+        new = [self._planned(key) for key in self._keys if self._is_new(key, stack)]
+        if not any(renames(stack.place, forecast, new)):
+            return orphan
+        # One that is deployed already may have taken over the very same resources.
+        new = [
+            replace(s, holds=self._deployed(s.key).holds) if s.key.place == stack.place else s
+            for s in new
+        ]
+        return replace(orphan, renames=tuple(renames(stack.place, forecast, new)))
+
+    def _is_new(self, key: StackKey, orphan: Stack) -> bool:
+        if self._are_known:
+            return True
+        if (roots := self._roots(key.place)) is None:
+            return False
+        return key not in roots or roots[key].created > orphan.changed + _ONE_DEPLOY
+
+    def _find_roots(self, place: Place) -> Mapping[StackKey, Stack] | None:
+        listing = self._sight.listing(place)
+        if isinstance(listing, Gap):
+            return None
+        return {key: s for s in listing if s.is_root and was_created(s) for key in s.keys}
+
+    def _read_deployed(self, key: StackKey) -> Successor:
+        if stack := (self._roots(key.place) or {}).get(key):
+            # If it cannot be read, nothing shows that it has the data, and the warning stands.
+            with suppress(AwsError):
+                reader = self._sight.cloud(key.account).reader(key.account)
+                return read_successor(reader, key, stack.id)
+        return Successor(key)

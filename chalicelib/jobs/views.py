@@ -83,8 +83,11 @@ def outlook(janitor: Janitor, manifest: Manifest, caller: str) -> Outlook:
     accounts = sorted({key.account for key in receipt.dropped})
     neighbours = (other for account in accounts for other in ledgers_of_account(table, account))
     declared = (other.declared for other in neighbours if other.name != ledger.name)
+    completed = (copy.current.keys for copy in ledger.copies if copy.current)
     return Outlook(
-        dropped=tuple(sorted(set(receipt.dropped).difference(*declared))), kept=receipt.kept
+        dropped=tuple(sorted(set(receipt.dropped).difference(*declared))),
+        added=tuple(sorted(manifest.keys.difference(*completed))),
+        kept=receipt.kept,
     )
 
 

@@ -1,6 +1,6 @@
 """Reading the facts about one orphan, and putting them through the checks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -12,18 +12,22 @@ from ..janitor import Janitor
 from ..leftovers.outcome import over_all_tries
 from ..model.case import Case
 from ..model.forecast import Part, ResourceFate
-from ..model.stack import Place, Stack
-from ..parallel import Once
+from ..model.stack import Place, Stack, StackKey
+from ..parallel import Once, in_parallel
 from ..policy.rules import rule_for, terms_of
 from ..references.exports import exported_outputs
 from ..scan.survey import Survey
 from .findings.checks import run_checks
 from .findings.facts import Activity, BlindSpots, Facts
+from .findings.renamed import Successor, data_in
 from .findings.still_deployed import Lookup, unwanted_since
 from .inspection import Inspection, Inspector
 from .organization import Organization
 from .signs_of_life import switched_back_on, use_since
+from .successors import read_successor, was_created
 from .trail.lookup import look_up
+
+_AT_ONCE = 8
 
 
 class Investigator:
@@ -38,6 +42,7 @@ class Investigator:
         # Every orphan of a region asks from the time of the oldest, and so they share one lookup.
         self._oldest_orphan = Once(self._find_oldest_orphan)
         self._lookup = Once(self._look_up)
+        self._successor = Once(self._read_successor)
 
     def examine(self, stack: Stack, standing: Standing, *, fresh: bool) -> Evidence:
         """The stack must just have been described by id. With fresh, nothing saved is relied on."""
@@ -60,17 +65,22 @@ class Investigator:
             outputs=exported_outputs(inspection.tree.members if inspection.tree else ()),
         )
         activity, failure = self._activity(case, evidence, inspection.parts)
+        siblings = organization.sighting(declared).stacks
+        added = self._successors(standing, siblings) if data_in(inspection.forecast) else []
+        unread = [each for each in added if isinstance(each, AwsError)]
         facts = Facts(
             stack=stack,
             standing=standing,
             rule=rule,
-            siblings=organization.sighting(declared).stacks,
+            siblings=siblings,
+            fates=inspection.forecast,
+            successors=[each for each in added if isinstance(each, Successor)],
             blind_spots=self._blind_spots(declared | consumer_places),
             unseen=organization.unseen,
             tree=inspection.facts,
             lookup=self._trail(stack, standing),
             activity=activity,
-            failed_reads=tuple(filter(None, [inspection.failure, failure])),
+            failed_reads=tuple(filter(None, [inspection.failure, failure, *unread[:1]])),
         )
         return replace(evidence, findings=run_checks(facts))
 
@@ -87,6 +97,21 @@ class Investigator:
             except AwsError as error:
                 return activity, error
         return activity, None
+
+    def _successors(
+        self, standing: Standing, live: Mapping[StackKey, Stack]
+    ) -> list[Successor | AwsError]:
+        keys = sorted({key for d in standing.drops for key in d.ledger.successors(d.drop)})
+        created = {key: live[key].id for key in keys if key in live and was_created(live[key])}
+        read = in_parallel(self._successor, created.items(), _AT_ONCE)
+        return [*read, *(Successor(key) for key in keys if key not in created)]
+
+    def _read_successor(self, question: tuple[StackKey, str]) -> Successor | AwsError:
+        key, stack_id = question
+        try:
+            return read_successor(self._janitor.cloud.reader(key.account), key, stack_id)
+        except AwsError as error:
+            return error
 
     def _trail(self, stack: Stack, standing: Standing) -> Lookup | None:
         if (since := unwanted_since(standing)) is None:

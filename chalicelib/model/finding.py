@@ -22,6 +22,7 @@ class Code(StrEnum):
     CANNOT_DELETE = "cannot-delete"
     DATA_LOSS = "data-loss"
     LOG_LOSS = "log-loss"
+    RENAMED = "renamed"
     MASS_DROP = "mass-drop"
     CONTESTED = "contested"
     CHANGED_SINCE_DROP = "changed-since-drop"

@@ -30,6 +30,8 @@ class DeclaredStack:
     key: StackKey
     depends_on: tuple[StackKey, ...] = ()
     termination_protection: bool = False
+    # Its template has no resources, so CDK does not create it.
+    empty: bool = False
 
 
 class Kind(StrEnum):
@@ -82,6 +84,11 @@ class Manifest:
     @cached_property
     def keys(self) -> frozenset[StackKey]:
         return frozenset(stack.key for stack in self.stacks)
+
+    @cached_property
+    def deployed_keys(self) -> frozenset[StackKey]:
+        """Those that a deploy creates."""
+        return frozenset(stack.key for stack in self.stacks if not stack.empty)
 
     @property
     def exact_commit(self) -> str | None:

@@ -68,6 +68,8 @@ class Outlook:
 
     # The names that no deployment of any app would declare any more.
     dropped: tuple[StackKey, ...] = ()
+    # The names that no completed manifest has yet. None from a hub that does not tell.
+    added: tuple[StackKey, ...] | None = None
     kept: tuple[CopyView, ...] = ()
     # The deployments that the app has, given when the manifest's own has never published.
     instead: tuple[str, ...] | None = None

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.resources import resource, template
+
 EXAMPLES = Path(__file__).parents[1] / "fixtures/assemblies"
 
 
@@ -44,7 +46,7 @@ def staged(project):
 
     def write(folder, artifacts):
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "template.json").write_text("{}")
+        (folder / "template.json").write_text(json.dumps(template(Topic=resource("SNS::Topic"))))
         manifest = {"version": "36.0.0", "artifacts": artifacts}
         (folder / "manifest.json").write_text(json.dumps(manifest))
 

@@ -112,7 +112,7 @@ def rolled_back(name, at):
         (["A B", "A"], [stack("A", updated=minute(5))], set()),
         (["A B", "A New"], [stack("New")], set()),
         (["A B", "A New"], [], {f"replacement-pending:{key('New')}"}),
-        (["A B", "A New"], [rolled_back("New", 0)], {f"replacement-pending:{key('New')}"}),
+        (["A B", "A New"], [rolled_back("New", 0)], set()),
         (["A B", "A New", "A"], [], set()),
         (["A B", "delete-first: A New"], [], set()),
     ],

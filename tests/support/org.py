@@ -88,13 +88,14 @@ class Org:
         for member in self.world.tree(self[stack]):
             member.status = "DELETE_COMPLETE"
 
-    def publish(self, stacks, app="shop", *, uses=None, protected="", by=CI, **manifest):
+    def publish(self, stacks, app="shop", *, uses=None, protected="", empty="", by=CI, **manifest):
         """Uses gives dependencies, as {"Api": "Db Network"}. The rest goes to the Manifest."""
         declared = tuple(
             DeclaredStack(
                 self.key(stack),
                 tuple(map(self.key, (uses or {}).get(stack, "").split())),
                 stack in protected.split(),
+                stack in empty.split(),
             )
             for stack in stacks.split()
         )

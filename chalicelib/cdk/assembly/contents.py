@@ -1,6 +1,6 @@
 """What an assembly declares, and the manifest that follows from it. Nothing here does I/O."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from ...errors import BadInputError, NotFoundError
@@ -23,6 +23,9 @@ class AssemblyStack:
     tags: Mapping[str, str] = field(default_factory=dict)
     depends_on: tuple[Target, ...] = ()
     termination_protection: bool = False
+    empty: bool = False
+    # Reads the type of each resource, by its logical ids from the root down.
+    read_resources: Callable[[], Mapping[str, str]] = field(default=dict, compare=False, repr=False)
 
     @property
     def app_id(self) -> str | None:
@@ -85,6 +88,7 @@ class Assembly:
                 tags={**stack.tags, **first.tags},
                 depends_on=tuple(_in_order(needs - {target})),
                 termination_protection=first.termination_protection or stack.termination_protection,
+                empty=first.empty and stack.empty,
             )
         return Assembly(tuple(merged[target] for target in _in_order(merged)))
 
@@ -110,6 +114,7 @@ class Assembly:
                     stack.target.key(),
                     tuple(target.key() for target in stack.depends_on),
                     stack.termination_protection,
+                    stack.empty,
                 )
                 for stack in chosen.resolved(account, region).stacks
             ),

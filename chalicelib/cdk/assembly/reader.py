@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from ...errors import BadInputError
@@ -10,6 +11,7 @@ from ...model.stack import Target
 from . import completeness
 from .contents import Assembly, AssemblyStack
 from .files import MANIFEST, STACK, Artifact, Folder, damaged, folders, read_json
+from .templates import resources_in
 
 
 def read_assembly(path: Path | str, stage: str | None = None) -> Assembly:
@@ -68,11 +70,16 @@ def _stacks_of(folder: Folder, doubts: _Doubts) -> Iterator[AssemblyStack]:
             _target(folder, artifact, environment)
     known = {artifact.id for artifact in folder.artifacts}
     for artifact in (artifact for artifact in artifacts if artifact.id in targets):
+        empty = False
         with doubts.noted():
-            # Only to see that it is whole.
-            read_json(folder.locate(folder.field(artifact.properties, "templateFile", str)))
+            # As the CDK CLI counts them: it does deploy a stack that has only AWS::CDK::Metadata.
+            empty = not read_json(_template_file(folder, artifact)).get("Resources")
         with doubts.noted():
-            yield _stack(folder, artifact, targets, known)
+            yield replace(_stack(folder, artifact, targets, known), empty=empty)
+
+
+def _template_file(folder: Folder, artifact: Artifact) -> Path:
+    return folder.locate(folder.field(artifact.properties, "templateFile", str))
 
 
 def _stack(
@@ -91,6 +98,7 @@ def _stack(
         termination_protection=folder.field(
             artifact.properties, "terminationProtection", bool, default=False
         ),
+        read_resources=lambda: dict(resources_in(folder, _template_file(folder, artifact))),
     )
 
 

@@ -86,13 +86,15 @@ def diff(
     """Show which stacks an assembly would orphan. Also shows what deleting them destroys."""
     from ...model.text import count, listed
     from ..diffing import compare, preview_json, preview_markdown, show_preview
-    from ..manifests import load_manifest
+    from ..manifests import load_assembly
     from ..terminal import print_json, say
 
     if markdown and as_json:
         raise BadInputError("choose one of --markdown and --json")
-    manifest = load_manifest(cdk_out, app, deployment, stage, account, region, check_tags=False)
-    preview = compare(manifest, no_hub=no_hub)
+    manifest, assembly = load_assembly(
+        cdk_out, app, deployment, stage, account, region, check_tags=False
+    )
+    preview = compare(manifest, assembly, no_hub=no_hub)
     if as_json:
         print_json(preview_json(preview, manifest))
     elif markdown:

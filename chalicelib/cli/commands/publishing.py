@@ -91,7 +91,7 @@ def publish(
     from ...model.duration import parse_duration
     from ...model.manifest import Kind
     from ..connect import open_hub
-    from ..manifests import load_manifest
+    from ..manifests import load_assembly
     from ..receipts import show_receipt, too_late
 
     if pending and (delete_first or replace):
@@ -99,7 +99,7 @@ def publish(
         raise BadInputError(f"--pending drops nothing and {other}: choose one")
     kind = Kind.PENDING if pending else Kind.DELETE_FIRST if delete_first else Kind.COMPLETED
     lifetime = None if ttl is None else parse_duration(ttl)
-    listed = load_manifest(
+    listed, _ = load_assembly(
         cdk_out, app, deployment, stage, account, region, commit=commit, kind=kind
     )
     receipt = open_hub().publish(dataclasses.replace(listed, ttl=lifetime, replace=replace))

@@ -14,6 +14,7 @@ from .losses import data_loss, leftovers, log_loss
 from .not_checked import not_checked
 from .protected_resources import protected_resources
 from .provenance import provenance_findings
+from .renamed import renamed
 from .shared_resource import shared_resource
 from .sight import unreadable
 from .still_deployed import still_deployed
@@ -44,6 +45,7 @@ CHECKS: tuple[Callable[[Facts], Iterable[Finding]], ...] = (
     InTree(lambda t: cannot_delete(t.forecast, t.probed)),
     InTree(lambda t: data_loss(t.forecast, t.probed)),
     InTree(lambda t: log_loss(t.forecast)),
+    lambda f: renamed(f.stack.place, f.fates, f.successors),
     InTree(lambda t: leftovers(t.forecast)),
     InTree(lambda t: not_checked(t.forecast, t.unresolved)),
     lambda f: still_deployed(f.stack, f.standing, f.lookup),

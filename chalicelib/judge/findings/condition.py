@@ -39,11 +39,16 @@ def deployment_condition(dropped: Dropped, live: Mapping[StackKey, Stack]) -> It
 
 
 def _replacement_pending(dropped: Dropped, live: Mapping[StackKey, Stack]) -> Iterator[Finding]:
-    added = [key for key in dropped.drop.added if key in dropped.ledger.declared]
-    if pending := [key for key in added if key not in live or not live[key].is_healthy]:
+    added = dropped.ledger.replacements(dropped.drop)
+    if pending := [key for key in added if key not in live or not _runs(live[key])]:
         yield finding(
             Code.REPLACEMENT_PENDING,
             f"The manifest that dropped it added {listed(pending)}, not yet seen deployed and "
             "healthy. Finish that deploy or, if this stack is in its way, waive this finding.",
             map(str, pending),
         )
+
+
+def _runs(stack: Stack) -> bool:
+    # An update rolls back to what ran before. A first creation ends in ROLLBACK_COMPLETE.
+    return stack.is_healthy or stack.status == "UPDATE_ROLLBACK_COMPLETE"

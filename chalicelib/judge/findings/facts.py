@@ -8,13 +8,14 @@ from ...cases.journal import Change
 from ...deployments.classify import Standing
 from ...errors import JanitorError
 from ...model.finding import Finding
-from ...model.forecast import Part, Probed
+from ...model.forecast import Part, Probed, ResourceFate
 from ...model.meter import Meter
 from ...model.organization import Gap
 from ...model.stack import Place, Stack, StackKey
 from ...policy.schema import Rule
 from ...references.index import Dependent, IndexEntry
 from ...resources.forecast import Forecast
+from .renamed import Successor
 from .sight import gap_findings
 from .still_deployed import Lookup
 
@@ -72,3 +73,6 @@ class Facts:
     lookup: Lookup | None
     activity: Activity
     failed_reads: Sequence[JanitorError]
+    fates: Sequence[ResourceFate] = ()
+    # The stacks that came when it was dropped. They are read only if it holds data.
+    successors: Sequence[Successor] = ()
