@@ -1,9 +1,7 @@
 """The hub, reached through its API."""
 
 import json
-import re
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import timedelta
 from http import HTTPStatus
 from typing import Any, TypeVar
@@ -18,19 +16,16 @@ from . import wire
 
 T = TypeVar("T")
 
-# As a hub that does not know the key names it.
-_EMPTY_REFUSED = re.compile(r"\bstacks\.[0-9]+\.empty: ")
-
 
 class RemoteHub:
     def __init__(self, http: SignedHttp) -> None:
         self._http = http
 
     def publish(self, manifest: Manifest) -> Receipt:
-        return self._post_manifest(Receipt, "/manifests", manifest)
+        return self._post(Receipt, "/manifests", manifest, repeatable=True)
 
     def outlook(self, manifest: Manifest) -> Outlook:
-        return self._post_manifest(Outlook, "/outlook", manifest)
+        return self._post(Outlook, "/outlook", manifest, repeatable=True)
 
     def deployments(self, app_id: str | None = None) -> tuple[DeploymentView, ...]:
         views = (v for page in self._pages("/deployments", app=app_id) for v in page.deployments)
@@ -59,16 +54,6 @@ class RemoteHub:
     def _get(self, kind: type[T], path: str, **query: str | None) -> T:
         given = {name: value for name, value in query.items() if value}
         return self._read(kind, *self._http.send("GET", path, given))
-
-    def _post_manifest(self, kind: type[T], path: str, manifest: Manifest) -> T:
-        try:
-            return self._post(kind, path, manifest, repeatable=True)
-        except BadInputError as error:
-            if not _EMPTY_REFUSED.search(str(error)):
-                raise
-        # Nobody chose to send it, so it must not fail a deploy. Without it the hub only waits more.
-        stacks = tuple(replace(stack, empty=False) for stack in manifest.stacks)
-        return self._post(kind, path, replace(manifest, stacks=stacks), repeatable=True)
 
     def _post(self, kind: type[T], path: str, request: object, *, repeatable: bool = False) -> T:
         body = wire.encode_request(request)

@@ -3,12 +3,12 @@
 import shlex
 from collections.abc import Iterator
 
-from ..model.manifest import Kind
+from ..model.manifest import Kind, Manifest
 from ..model.stack import key_of
 from ..model.text import count, listed, moment
 from ..model.views import Receipt
 from .as_json import Json, copy_json, key_json, publication_json, time_json
-from .terminal import print_json, say
+from .terminal import print_json, say, warn
 
 _MOST_COPIES = 5
 
@@ -18,6 +18,17 @@ def show_receipt(receipt: Receipt, *, as_json: bool) -> None:
         print_json(_receipt_json(receipt))
     else:
         say("\n".join(receipt_lines(receipt)))
+
+
+def show_nothing_to_retire(end: Manifest, why: str, *, as_json: bool) -> None:
+    warn(f"nothing was retired: {why}")
+    if as_json:
+        names = {"app_id": end.app_id, "deployment": end.deployment}
+        lists: Json = dict.fromkeys(
+            ("added", "dropped", "released", "deleting", "kept", "moved"), ()
+        )
+        unknown = dict.fromkeys(("manifest", "mass_drop", "expires_at"))
+        print_json(names | lists | unknown | {"late": False, "may_be_a_copy": False})
 
 
 def receipt_lines(receipt: Receipt) -> Iterator[str]:

@@ -39,7 +39,7 @@ def continued(copies: Sequence[Copy], manifest: Manifest) -> Copy | None:
             return copy
     # Any of them may be meant. One does no harm if it gives up only what all the others hold.
     held_by_all = frozenset.intersection(*(copy.declared for copy in nearby)) if nearby else keys
-    harmless = (copy for copy in possible if copy.declared - keys <= held_by_all)
+    harmless = (c for c in possible if c.declared & keys and c.declared - keys <= held_by_all)
     return min(harmless, key=lambda copy: len(copy.declared ^ keys), default=None)
 
 

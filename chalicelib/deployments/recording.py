@@ -224,8 +224,8 @@ def _claims(
         before = claims.get(stack.key, Claim(stack))
         earlier_drop_at = before.earlier_drop_at
         dropping = ledger.drops[before.drop_id].publication if before.drop_id else None
-        # Declared again by another copy, it is explained: the two no longer drop each other.
-        if dropping and dropping.copy in (None, copy.number):
+        # After a retirement, or from another copy, its return is no sign of two lists taking turns.
+        if dropping and dropping.copy in (None, copy.number) and not dropping.kind.retires:
             earlier_drop_at = dropping.published_at
         # One copy cannot withdraw the protection that another has asked for.
         shared = stack.key in in_other_copies and before.stack.termination_protection

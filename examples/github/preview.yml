@@ -36,7 +36,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v5  # for the app id in cdk.json
-      # The same role as above: only a deployment's owner may retire it.
+      # The same role as above: a role retires only what it has published.
       - uses: aws-actions/configure-aws-credentials@v5
         with:
           role-to-assume: ${{ vars.PREVIEW_ROLE_ARN }}

@@ -234,18 +234,3 @@ def test_the_manifest_in_the_manual_is_accepted(service):
     example = manual.partition("```json")[2].partition("```")[0]
     status, reply = service.request("POST", "/manifests", body=example.encode())
     assert (status, json.loads(reply)["declared"]) == (200, 2)
-
-
-def test_a_hub_that_does_not_know_of_empty_stacks_still_takes_the_manifest(
-    org, service, monkeypatch
-):
-    def as_released(kind, body):
-        """The same strict reader, to which the key means nothing."""
-        try:
-            return wire.decode_request(kind, body.replace(b'"empty"', b'"unknown"'))
-        except BadInputError as error:
-            raise BadInputError(str(error).replace("unknown", "empty")) from None
-
-    monkeypatch.setattr("chalicelib.handlers.api.decode_request", as_released)
-    hollow = DeclaredStack(org.key("Hollow"), empty=True)
-    assert service.hub().publish(Manifest(app_id="shop", stacks=(hollow,))).added == (hollow.key,)

@@ -14,7 +14,7 @@ from chalicelib.demo.emulator import HOST
 
 EMPTY = (200, {})
 HANG_UP = None
-RETIRE = ("retire", "--app", "shop", "--deployment", "pr-1")
+RETIRE = ("retire", "--app", "shop", "--deployment", "pr-1", "--copy", "1")
 
 
 @pytest.fixture

@@ -110,3 +110,10 @@ def test_diff_compares_with_the_copy_that_the_assembly_continues(
 
 def test_a_pending_manifest_cannot_replace(publish):
     assert "choose one" in publish("Api", "--pending", "--replace").refusal()
+
+
+def test_retiring_a_preview_that_never_published_warns_and_succeeds(publish, cli):
+    publish("Api", "--deployment", "pr-1")
+    retired, unknown = (cli("retire", "--app=shop", f"--deployment=pr-{n}", "--json") for n in "12")
+    assert (unknown.status, dropped(unknown), unknown.json.keys()) == (0, [], retired.json.keys())
+    assert "shop/pr-2 has never published" in unknown.stderr

@@ -274,7 +274,7 @@ def test_bad_input_gets_one_line_and_changes_nothing(quarantined, cli, tmp_path)
         "pause --app shpo": "no app shpo",
         "scan --role arn:aws:iam::111111111111:role/Audit": "not an ARN",
         "retire --app shop": "--deployment",
-        "retire --app shop --deployment prod": "never published",
+        "retire --app shop --deployment prod --copy 1": "never published",
         "retire --stack Worker": "not a stack id",
         "deployments --app shop --transfer someone": "ARN",
     }

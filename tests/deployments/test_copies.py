@@ -1,11 +1,15 @@
 """Which copy a manifest continues, and so what it can drop."""
 
+from dataclasses import replace
+from datetime import timedelta
+
 import pytest
 
 from chalicelib.deployments.ledger import Ledger
 from chalicelib.deployments.receipts import rehearsed
 from chalicelib.deployments.recording import record, transferred
 from chalicelib.model.manifest import DeclaredStack, Kind, Manifest
+from chalicelib.model.stack import Target
 from tests.support.values import CI, key, minute
 
 LAPTOP = CI.replace("/ci", "/admin")
@@ -22,6 +26,7 @@ def manifest_of(text):
         commit=next((word for word in words if word[1:].isdigit()), None),
         uncommitted="dirty" in words,
         replace="replace" in words,
+        ttl=timedelta(days=1) if "ttl" in words else None,
         copy=next((int(word) for word in words if word.isdigit()), None),
     )
 
@@ -119,6 +124,88 @@ def test_what_is_dropped(manifests, drops):
     ledger = after(*manifests)
     assert dropped(ledger) == drops
     assert ledger.declared == {key for copy in ledger.copies for key in copy.declared}
+
+
+def copies(ledger):
+    return [" ".join(sorted(key.name for key in copy.declared)) for copy in ledger.live_copies]
+
+
+LISTS = {
+    "a pending list finds its own copy": ([*TWO, "pending: S", "S"], ["Dev Old S", "Prod S", "S"]),
+    "one with the marks of both is neither": (
+        ["c1: S Dev Old", "c1: S Prod Jobs", "S Dev Prod"],
+        ["Dev Old S", "Jobs Prod S", "Dev Prod S"],
+    ),
+    "one that shares nothing takes over no copy": (["c1: S", "c1: S T", "X"], ["S", "S T", "X"]),
+    "a stray pending list leaves with its commit": (
+        ["c1: S Dev", "pending c2: S Prod", "c2: S Dev", "c2: S Prod X"],
+        ["Dev S", "Prod S", "Prod S X"],
+    ),
+    "and the copy keeps its other commits": (
+        ["c1: S Dev", "pending c2: S Prod", "c2: S Dev", "c1: S Dev X"],
+        ["Dev S", "Prod S", "Dev S X"],
+    ),
+    "a pending list of another commit is no stray": (
+        ["c1: S", "pending c2: S A B", "pending c3: S X Y Z", "pending c3: S"],
+        ["A B S", "S X Y Z"],
+    ),
+    "a ttl on another list": (["S", "ttl: S Pr"], ["S", "Pr S"]),
+    "a ttl on a list that was announced without": (
+        ["S", "pending: S Pr", "ttl: S Pr"],
+        ["Pr S", "Pr S"],
+    ),
+    "a ttl on the same list": (["S", "ttl: S"], ["S"]),
+    "a straggler with a ttl": (["ttl: A", "pending ttl: A B", "A", "ttl: A B"], ["A B"]),
+    "a first ttl after two tries without": (["pending: A B", "pending: A", "ttl: A"], ["A"]),
+    "a ttl beside a list that never completed": (["pending: A", "ttl: B"], ["A", "B"]),
+    "a preview changes": (["ttl: A B", "ttl: A C"], ["A C"]),
+    "a preview grows, announced without its ttl": (["ttl: A", "pending: A B"], ["A B"]),
+    "a lasting list after a preview": (["ttl: S Pr", "pending: S Prod"], ["Pr S", "Prod S"]),
+    "a returning list protects all that it had until it completes": (
+        ["S Dev Old", "S Prod", "pending: S Dev"],
+        ["Prod S", "Dev Old S"],
+    ),
+    "but not what was really removed": (
+        ["S Dev Gone", "S Dev", "S Prod", "pending: S Dev"],
+        ["Prod S", "Dev S"],
+    ),
+    "a renamed stack that is added again": (["S A", "S B", "S A B"], ["A B S"]),
+    "a removal after a rename": (["S T A", "S T B", "S B"], ["B S"]),
+    "another role's former list": (["S A", "laptop: S A", "laptop: S B", "S C", "S"], ["S", "B S"]),
+    "a sibling's former list": (
+        [*TWO, "S Dev New", "S Prod X", "S Prod Old"],
+        ["Dev New S", "Old Prod S"],
+    ),
+    "a retired list that lay within another": (
+        ["c1: S T", "c1: S", "2 retirement:", "S"],
+        ["S T", "S"],
+    ),
+}
+
+
+@pytest.mark.parametrize(("manifests", "lists"), LISTS.values(), ids=LISTS)
+def test_which_copies_there_are(manifests, lists):
+    ledger = after(*manifests)
+    assert copies(ledger) == lists
+    assert len({copy.number for copy in ledger.copies}) == len(ledger.copies)
+    assert {copy.owner for copy in ledger.copies} <= {CI, LAPTOP}
+
+
+def test_confirming_a_rename_settles_no_other_roles():
+    assert dropped(after("laptop: L Old", "laptop: L New", "A", "replace: B")) == "A Old?"
+
+
+def test_a_stack_that_another_stage_has_stays_until_it_is_told_otherwise():
+    moved = replace(manifest_of("Api"), in_other_stages=(Target(None, None, "Db"),))
+    assert dropped(record(after("Api Db Old"), moved, CI, "next", minute(9))) == "Old"
+
+
+def test_a_transfer_joins_the_lists_with_the_longer_ttl_only_if_both_have_one():
+    def ttl(*manifests):
+        (copy,) = transferred(after(*manifests), None, LAPTOP).copies
+        return copy.ttl
+
+    assert (ttl("ttl: A", "laptop ttl: A"), ttl("ttl: A", "laptop: A")) == (timedelta(days=1), None)
 
 
 def test_known_copies_stay_two_however_they_change():

@@ -80,6 +80,14 @@ def test_a_quiet_copy_is_pointed_out_and_can_be_retired_alone(org):
     assert org.world.writes == [("DeleteStack", org["Api"])]
 
 
+def test_a_pull_request_that_was_closed_reopened_and_closed_goes_unattended(org):
+    for _ in range(2):
+        org.deploy("Pr1-Api", deployment="pr-1")
+        org.retire(deployment="pr-1")
+    org.sweep(2)
+    assert org.deleted == ["Pr1-Api"]
+
+
 def test_a_ttl_ends_only_its_own_copy(org):
     org.deploy("Base Prod", commit="c1")
     org.deploy("Base Trial", commit="c1", ttl=DAY)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ...errors import BadInputError
+from ...errors import BadInputError, NotFoundError
 from ..options import AsJson, OneCopy
 
 
@@ -48,7 +48,7 @@ def _retire_deployment(
     from ...cdk.source import source_of
     from ...model.manifest import DEFAULT_DEPLOYMENT, Kind, Manifest
     from ..connect import open_hub
-    from ..receipts import show_receipt
+    from ..receipts import show_nothing_to_retire, show_receipt
 
     if (app_id := stored_app_id(Path()) if app is None else app) is None:
         raise BadInputError("there is no app id in ./cdk.json: name the app with --app")
@@ -58,7 +58,13 @@ def _retire_deployment(
     end = Manifest(
         app_id=app_id, deployment=name, stacks=(), kind=Kind.RETIREMENT, copy=copy, **source
     )
-    show_receipt(open_hub().publish(end), as_json=as_json)
+    try:
+        show_receipt(open_hub().publish(end), as_json=as_json)
+    except NotFoundError as error:
+        if copy:
+            raise
+        # A pull request may close before its preview was ever deployed.
+        show_nothing_to_retire(end, str(error), as_json=as_json)
 
 
 def _retire_stacks(
