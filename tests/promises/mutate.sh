@@ -15,7 +15,8 @@ gate)
     modules="cases/decisions cases/gate cases/lifecycle cases/order deployments/classify
         deployments/platform judge/findings/condition judge/findings/provenance
         judge/findings/sight policy/brakes policy/rules steps/delete/attempts"
-    tests="cases/test_decisions cases/test_gate cases/test_lifecycle deployments/test_classify
+    tests="cases/test_decisions cases/test_gate cases/test_lifecycle cases/test_tries
+        deployments/test_classify
         judge/test_evidence policy/test_brakes policy/test_rules
         steps/delete/test_cancelled steps/delete/test_deletion"
     ;;
