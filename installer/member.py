@@ -91,8 +91,21 @@ def _changing_role(name: str, condition: str, statements: list[Json]) -> Json:
 
 def _reading() -> list[Json]:
     """Settings and counts only: no secret, parameter's value, item, object, message or code."""
-    probing = (action for probe in catalog().probes for action in probe.granted_as or probe.actions)
-    return [allow([*_ALWAYS_READ, *probing])]
+    anywhere = list(_ALWAYS_READ)
+    confined: dict[str, set[str]] = {}
+    for probe in catalog().probes:
+        for action in probe.granted_as or probe.actions:
+            if probe.granted_on:
+                confined.setdefault(action, set()).update(probe.granted_on)
+            else:
+                anywhere.append(action)
+    return [
+        allow(anywhere),
+        *(
+            allow([action], [sub(f"arn:${{AWS::Partition}}:{end}") for end in sorted(ends)])
+            for action, ends in sorted(confined.items())
+        ),
+    ]
 
 
 def _deleting() -> list[Json]:

@@ -44,7 +44,8 @@ def success(request: web.Request, call: Call, reply: Reply) -> web.Response:
         return web.Response(text=text, content_type="application/json")
     name = call.action.partition(":")[2]
     if call.service == "ec2":
-        regions = [{k[0].lower() + k[1:]: v for k, v in r.items()} for r in reply["Regions"]]
+        listed = reply.get("Regions", ())  # EC2's other listings are served only empty
+        regions = [{k[0].lower() + k[1:]: v for k, v in r.items()} for r in listed]
         text = _xml({f"{name}Response": {"regionInfo": regions}}, "item")
     else:
         text = _xml({f"{name}Response": {f"{name}Result": reply}}, "member")

@@ -1,19 +1,19 @@
 """Totals from CloudWatch, many metrics to a call."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ..errors import AwsError
 from ..model.meter import Meter
-from .gateway import Caller
+from .gateway import Caller, Reply
 from .member import Member
 from .paging import paged
 
 _ACTION = "cloudwatch:GetMetricData"
 _MOST_QUERIES = 500
 # CloudWatch keeps old data by the hour only, and a period must be a multiple of what is kept.
-_PERIOD_SECONDS = 86_400
+_HOUR, _DAY = 3_600, 86_400
 # From these ages on, with a margin, CloudWatch rounds a start down to these steps.
 _ROUNDING = ((timedelta(days=62), timedelta(hours=1)), (timedelta(days=14), timedelta(minutes=5)))
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -23,12 +23,30 @@ def totals(
     reader: Member, meters: Sequence[Meter], since: datetime, until: datetime
 ) -> dict[Meter, float]:
     """Raises AwsError unless every metric was read in full."""
+    found = dict.fromkeys(meters, 0.0)
+    for meter, result in _results(reader, list(found), since, until, _DAY):
+        found[meter] += sum(result.get("Values", ()))
+    return found
+
+
+def busy_hours(
+    reader: Member, meters: Sequence[Meter], since: datetime, until: datetime
+) -> dict[Meter, set[datetime]]:
+    """The start of each hour with any use. Raises AwsError unless all were read in full."""
+    found: dict[Meter, set[datetime]] = {meter: set() for meter in meters}
+    for meter, result in _results(reader, list(found), since, until, _HOUR):
+        points = zip(result.get("Timestamps", ()), result.get("Values", ()), strict=False)
+        found[meter].update(hour for hour, value in points if value > 0)
+    return found
+
+
+def _results(
+    reader: Member, meters: Sequence[Meter], since: datetime, until: datetime, period: int
+) -> Iterator[tuple[Meter, Reply]]:
     start = _rounded_up(since, until - since)
-    found: dict[Meter, float] = {}
     for region in sorted({meter.region for meter in meters}):
         local = [meter for meter in meters if meter.region == region]
-        found |= _totals_in_region(reader.at(region), local, start, until)
-    return found
+        yield from _results_in_region(reader.at(region), local, start, until, period)
 
 
 def _rounded_up(start: datetime, age: timedelta) -> datetime:
@@ -37,30 +55,28 @@ def _rounded_up(start: datetime, age: timedelta) -> datetime:
     return start + (_EPOCH - start) % step if step else start
 
 
-def _totals_in_region(
-    call: Caller, meters: Sequence[Meter], since: datetime, until: datetime
-) -> dict[Meter, float]:
-    found = dict.fromkeys(meters, 0.0)
+def _results_in_region(
+    call: Caller, meters: Sequence[Meter], since: datetime, until: datetime, period: int
+) -> Iterator[tuple[Meter, Reply]]:
     for first in range(0, len(meters), _MOST_QUERIES):
         asked = {f"m{n}": meter for n, meter in enumerate(meters[first : first + _MOST_QUERIES])}
-        queries = [_query(name, meter) for name, meter in asked.items()]
+        queries = [_query(name, meter, period) for name, meter in asked.items()]
         statuses = dict.fromkeys(asked, "Unanswered")
         window = {"StartTime": since, "EndTime": until}
         for part in paged(call, _ACTION, "MetricDataResults", MetricDataQueries=queries, **window):
-            found[asked[part["Id"]]] += sum(part.get("Values", ()))
+            yield asked[part["Id"]], part
             if statuses[part["Id"]] in ("Unanswered", "PartialData"):
                 statuses[part["Id"]] = part["StatusCode"]
         for name, status in statuses.items():
             if status != "Complete":
                 meter = asked[name]
                 raise AwsError(_ACTION, status, f"no total for {meter.metric} of {meter.path}")
-    return found
 
 
-def _query(name: str, meter: Meter) -> dict[str, Any]:
+def _query(name: str, meter: Meter, period: int) -> dict[str, Any]:
     metric = {
         "Namespace": meter.namespace,
         "MetricName": meter.metric,
         "Dimensions": [{"Name": key, "Value": value} for key, value in meter.dimensions],
     }
-    return {"Id": name, "MetricStat": {"Metric": metric, "Period": _PERIOD_SECONDS, "Stat": "Sum"}}
+    return {"Id": name, "MetricStat": {"Metric": metric, "Period": period, "Stat": meter.statistic}}

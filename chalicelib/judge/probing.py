@@ -1,10 +1,14 @@
 """Asking the services themselves about the resources in an orphan."""
 
+import json
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from ..aws.gateway import Reply
 from ..aws.member import Member
-from ..model.forecast import Part, Probed
+from ..model.forecast import Part, Probed, in_company
 from ..parallel import Once
 from ..resources import probes
 from ..resources.arns import parse_arn
@@ -22,10 +26,13 @@ class Prober:
         self._reader = reader
         # Most of an account's orphans share a service role.
         self._is_missing = Once(self._check_missing)
+        # Many resources are looked for in one listing, such as that of a region's API domains.
+        self._replies = Once(self._send)
 
     def probe(self, forecast: Forecast) -> Probed:
+        forecast = replace(forecast, parts=tuple(in_company(forecast.parts)))
         root = forecast.tree.root
-        call = self._reader.at(root.region)
+        call, shared = self._reader.at(root.region), partial(self._call_once, root.region)
 
         def answers(pick: _Pick, parts: Iterable[Part]) -> dict[str, bool]:
             """A resource that is not there has no protection and no contents."""
@@ -38,11 +45,24 @@ class Prober:
         maybe_empty = [part for part in forecast.going if type_of(part.type).data_if_filled]
         contents = answers(lambda r: r.contents, [*maybe_empty, *forecast.needing_to_be_empty])
         needed = filter(None, (root.role_arn, *forecast.providers.values()))
+        settings = ((type_of(part.type).relied_on, part) for part in forecast.parts)
+        relied_on = (probes.ask(probe, shared, part) for probe, part in settings if probe)
         return Probed(
+            obstacles={
+                p.path: found for p in forecast.going if (found := probes.obstacles_to(p, shared))
+            },
+            relied_on=frozenset(filter(None, relied_on)),
             protection=answers(lambda r: r.protection, forecast.parts),
             filled=frozenset(path for path, filled in contents.items() if filled),
             missing=frozenset(text for text in needed if self._is_missing((root.region, text))),
         )
+
+    def _call_once(self, region: str, action: str, /, **params: Any) -> Reply:
+        return self._replies((region, action, json.dumps(params)))
+
+    def _send(self, request: tuple[str, str, str]) -> Reply:
+        region, action, params = request
+        return self._reader.at(region)(action, **json.loads(params))
 
     def _check_missing(self, needed: tuple[str, str]) -> bool:
         region, text = needed

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from ..aws.metrics import totals
+from ..aws.metrics import busy_hours, totals
 from ..cases.journal import Change
 from ..cases.journal_store import load_journal
 from ..janitor import Janitor
@@ -13,6 +13,7 @@ from ..resources.probes import read_switch
 from ..resources.types import kind_of
 from .findings import active
 from .findings.facts import Activity
+from .findings.own_schedules import OwnSchedules
 from .findings.switched_on import certainly_made
 
 
@@ -25,6 +26,10 @@ def use_since(janitor: Janitor, case: Case, parts: Sequence[Part], since: dateti
     if (silence := active.silent_from(case)) and silence < until:
         used = [meter for meter, total in found.items() if total > 0]
         while_off = totals(reader, used, silence, until)
+    schedules = OwnSchedules(parts, found, until - since)
+    runs = totals(reader, schedules.meters, since, until)
+    hours = busy_hours(reader, schedules.to_compare(runs), since, until)
+    found = schedules.use_by_others(runs, hours)
     return Activity(watched=watched, totals=found, totals_while_off=while_off)
 
 

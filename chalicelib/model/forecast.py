@@ -1,9 +1,9 @@
 """What deleting a stack would do to each resource in its nested tree."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from .stack import Stack
 
@@ -40,6 +40,12 @@ class Part:
     physical_id: str
     properties: Mapping[str, Any]
     fate: Fate
+    # By type, all that goes with its tree. `in_company` fills it in, for probes and meters.
+    company: Mapping[str, Sequence["Part"]] = field(default_factory=dict, compare=False, repr=False)
+
+    def beside(self, *kinds: str) -> list["Part"]:
+        """The tree's resources that go, of these types or else of any."""
+        return [part for kind in kinds or self.company for part in self.company.get(kind, ())]
 
     @property
     def goes(self) -> bool:
@@ -47,6 +53,22 @@ class Part:
 
     def __str__(self) -> str:
         return f"{self.path} ({self.type})"
+
+
+def in_company(parts: Sequence[Part]) -> list[Part]:
+    going: dict[str, list[Part]] = {}
+    for part in parts:
+        if part.goes:
+            going.setdefault(part.type, []).append(part)
+    return [replace(part, company=going) for part in parts]
+
+
+class Obstacle(NamedTuple):
+    """Something that the deletion would not remove, and that stops a resource from going."""
+
+    # In the singular, such as "rule".
+    noun: str
+    name: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -59,3 +81,7 @@ class Probed:
     filled: frozenset[str] = frozenset()
     # ARNs of the service role and the custom-resource providers that no longer exist.
     missing: frozenset[str] = frozenset()
+    # By path, the first few of each sort.
+    obstacles: Mapping[str, Sequence[Obstacle]] = field(default_factory=dict)
+    # The live values of the tree's region-wide settings, where something outside it needs them.
+    relied_on: frozenset[str] = frozenset()

@@ -13,3 +13,4 @@ class Meter(NamedTuple):
     namespace: str
     metric: str
     dimensions: Dimensions
+    statistic: str = "Sum"

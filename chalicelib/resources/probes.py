@@ -1,14 +1,21 @@
 """Running the records' functions against AWS."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 from typing import Any
 
 from ..aws.gateway import Caller, Reply
 from ..aws.paging import paged
 from ..errors import AwsError
-from .records import Answer, Probe, Subject
+from ..model.forecast import Obstacle, Part
+from .records import Answer, Calls, Probe, Subject
 from .switches import Reading, Switch
-from .types import kind_of
+from .types import kind_of, type_of
+
+# A vault may hold thousands, and one is enough to stop a deletion.
+_MOST_OBSTACLES = 3
 
 
 class DeclaredCalls:
@@ -35,6 +42,18 @@ def ask(probe: Probe[Subject, Answer], call: Caller, subject: Subject) -> Answer
         if error.code in probe.not_found and error.action in probe.actions:
             return None
         raise
+
+
+def obstacles_to(part: Part, call: Caller) -> list[Obstacle]:
+    """The first few of each sort. Raises AwsError."""
+    found: list[Obstacle] = []
+    for _, probe in type_of(part.type).obstacles if part.physical_id else ():
+        found += ask(replace(probe, ask=partial(_first_few, probe)), call, part) or ()
+    return found
+
+
+def _first_few(probe: Probe[Part, Iterable[Obstacle]], call: Calls, part: Part) -> list[Obstacle]:
+    return list(islice(probe.ask(call, part), _MOST_OBSTACLES))
 
 
 def read_switch(call: Caller, switch: Switch) -> Reading | None:

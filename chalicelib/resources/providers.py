@@ -21,7 +21,7 @@ def provider_paths(parts: Sequence[Part]) -> frozenset[str]:
     while more := [p for p in parts if p.path not in found and _serves(p, named)]:
         found.update(part.path for part in more)
         named.update(word for part in more for word in words_in(part.properties))
-        named.update(word for part in more for word in _name_of(part))
+        named.update(word for part in more for word in name_of(part))
     return frozenset(found)
 
 
@@ -46,12 +46,21 @@ def _asked_for_by(part: Part) -> set[str]:
 def _serves(part: Part, named: set[str]) -> bool:
     record = type_of(part.type)
     if record.relays:
-        source = str(part.properties.get(record.relays, ""))
-        return not named.isdisjoint(_WORD.findall(source.removesuffix(".fifo"))[-1:])
+        return relays_from(part, named)
     variables = mapping(mapping(part.properties.get("Environment")).get("Variables"))
-    is_named = record.can_provide and not named.isdisjoint(_name_of(part))
+    is_named = record.can_provide and not named.isdisjoint(name_of(part))
     return is_named or _FRAMEWORK_VARIABLE in variables
 
 
-def _name_of(part: Part) -> list[str]:
-    return _WORD.findall(part.physical_id.removesuffix(".fifo"))[-1:]
+def relays_from(part: Part, named: set[str]) -> bool:
+    """Whether it passes on what reaches one of the named resources."""
+    source = str(part.properties.get(type_of(part.type).relays, ""))
+    return not named.isdisjoint(_last_word(source))
+
+
+def name_of(part: Part) -> list[str]:
+    return _last_word(part.physical_id)
+
+
+def _last_word(text: str) -> list[str]:
+    return _WORD.findall(text.removesuffix(".fifo"))[-1:]

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from ..model.forecast import Part
-from ..model.meter import Dimensions
+from ..model.forecast import Obstacle, Part
+from ..model.meter import Dimensions, Meter
 from ..model.stack import Stack
 from ..model.thing import Thing
 from .switches import Reading, Switch
@@ -45,6 +45,8 @@ class Probe(Generic[Subject, Answer]):
     not_found: Sequence[str] = ()
     # What IAM must allow, where that is not what the calls are named.
     granted_as: Sequence[str] = ()
+    # The only ARNs to allow it on, from the service onwards, where the right would show too much.
+    granted_on: Sequence[str] = ()
 
 
 class Metrics(NamedTuple):
@@ -58,6 +60,25 @@ class Metrics(NamedTuple):
     # The dimensions to ask with. None at all if these metrics do not apply, or a name is unknown.
     dimensions: Callable[[Part], Iterable[Dimensions]]
     regions: Callable[[Part], Iterable[str]] = lambda part: [part.stack.region]
+    statistic: str = "Sum"
+
+
+class Obstacles(NamedTuple):
+    """What can be made outside a stack, and then stops a resource of it from being deleted."""
+
+    # For the manual.
+    title: str
+    # It leaves out what goes with the tree, and reads no further than it is asked to.
+    find: Probe[Part, Iterable[Obstacle]]
+
+
+class Timer(NamedTuple):
+    """A schedule, and one of its targets."""
+
+    target: str
+    runs: Meter
+    # Given if the meter counts other schedules' runs too.
+    expression: str | None = None
 
 
 class SwitchKind(NamedTuple):
@@ -171,7 +192,15 @@ class ResourceType:
     # Whether a leftover is still there, given its physical id. Only for a type that cannot be
     # renamed and has no replicas, as otherwise "not found" proves nothing.
     exists: Probe[str, bool] | None = None
+    obstacles: Sequence[Obstacles] = ()
+    # For a setting of the whole region: its live value, if anything outside the tree needs it.
+    relied_on: Probe[Part, str | None] | None = None
     metrics: Sequence[Metrics] = ()
+    # Outsiders can use it directly, so that having no `metrics` is worth saying.
+    front_door: Callable[[Part], bool] = lambda _: False
+    timers: Callable[[Part], Iterable[Timer]] = lambda _: ()
+    # The metric that counts failures, after which its service runs it again by itself.
+    retried_after: str = ""
 
     # How other templates name it.
     # The service and the text before the name, if its physical id is not already an ARN.

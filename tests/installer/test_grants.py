@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import defaultdict
+from fnmatch import fnmatchcase
 
 import pytest
 from cfnlint.data import AdditionalSpecs
@@ -173,7 +174,19 @@ def test_the_act_role_deletes_an_untagged_stack_only_when_a_parameter_says_so():
 
 def test_the_read_role_reads_no_contents():
     contents = re.compile(
-        r"secretsmanager:|kms:|ssm:Get|s3:Get|dynamodb:(?!DescribeTable)|sqs:Receive"
+        r"secretsmanager:|kms:|ssm:Get|s3:Get(?!BucketObjectLockConfiguration)|dynamodb:(?!DescribeTable)|sqs:Receive"
         r"|logs:(?!Describe)|lambda:GetFunction(Configuration)?$|ecr:(Batch)?Get|.*\*"
     )
     assert list(filter(contents.match, grants_of("ReadRole"))) == []
+
+
+def test_the_read_role_cannot_ask_api_gateway_for_a_key():
+    statements = iam.statements_of_role(MEMBER, "ReadRole")
+    [arns] = [s["Resource"] for s in statements if "apigateway:GET" in s["Action"]]
+    patterns = [arn["Fn::Sub"].replace("${AWS::Partition}", "aws") for arn in arns]
+
+    def may_get(path):
+        return any(fnmatchcase(f"arn:aws:apigateway:eu-west-1::{path}", p) for p in patterns)
+
+    assert all(map(may_get, ["/account", "/restapis/a/stages", "/domainnames/a.b/apimappings"]))
+    assert not any(map(may_get, ["/apikeys", "/apikeys/a", "/usageplans/a/keys", "/restapis/a"]))

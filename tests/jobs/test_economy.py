@@ -67,6 +67,9 @@ def test_with_nothing_changed_a_sweep_lists_describes_its_cases_and_notes_its_co
         "cloudformation:DescribeStacks": 6 + 3,
         "cloudtrail:LookupEvents": 1,
         "iam:GetRole": 1,
+        # Each of the three has a topic.
+        "sns:ListSubscriptionsByTopic": 3,
+        "cloudwatch:GetMetricData": 3,
     }
     assert org.table.written == {"ROSTER": 1, "COVERAGE": 3, "READS": 1}
 

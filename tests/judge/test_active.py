@@ -30,6 +30,34 @@ WORKER, JOBS = part("Worker", "Lambda::Function"), part("Jobs", "SQS::Queue")
             "SQS QueueName jobs",
             "NumberOfMessagesSent NumberOfMessagesReceived",
         ),
+        (
+            part("It", "SNS::Topic", "arn:aws:sns:r:1:news"),
+            "SNS TopicName news",
+            "NumberOfMessagesPublished",
+        ),
+        (
+            part("It", "StepFunctions::StateMachine"),
+            "States StateMachineArn it",
+            "ExecutionsStarted",
+        ),
+        (
+            part("It", "AppSync::GraphQLApi", "arn:apis/a1"),
+            "AppSync GraphQLAPIId a1",
+            "Latency ConnectSuccess",
+        ),
+        (part("It", "Events::EventBus"), "Events EventBusName it", "MatchedEvents"),
+        (
+            part("It", "Kinesis::Stream"),
+            "Kinesis StreamName it",
+            "IncomingRecords GetRecords.Records",
+        ),
+        (part("It", "RDS::DBCluster", "It"), "RDS DBClusterIdentifier it", "DatabaseConnections"),
+        (part("It", "RDS::DBInstance"), "RDS DBInstanceIdentifier it", "DatabaseConnections"),
+        (
+            part("It", "EC2::NatGateway"),
+            "NATGateway NatGatewayId it",
+            "ConnectionAttemptCount BytesOutToDestination",
+        ),
         (part("It", "DynamoDB::Table"), "DynamoDB TableName it", f"{READS} {WRITES}"),
         (part("It", "ApiGateway::RestApi", Name="Café"), "ApiGateway ApiName Caf", "Count"),
         (part("It", "ApiGateway::RestApi", Name="注文"), "ApiGateway ApiName it", "Count"),
@@ -72,6 +100,34 @@ def test_a_resource_is_asked_about_as_cloudwatch_knows_it(it, asked, metrics):
     assert [(m.path, m.region, m.namespace, m.metric, m.dimensions) for m in meters] == [
         ("It", REGION, f"AWS/{service}", metric, (tuple(dimension),)) for metric in metrics.split()
     ]
+
+
+def test_a_user_pool_is_asked_about_client_by_client():
+    parts = [
+        part("It", "Cognito::UserPool"),
+        part("Web", "Cognito::UserPoolClient", UserPoolId="it"),
+    ]
+    meters = active.meters_of(active.watched_parts(due(), parts))
+    assert {m.dimensions for m in meters if m.path == "It"} == {
+        (("UserPool", "it"), ("UserPoolClient", client)) for client in ("web", "Admin")
+    }
+
+
+@pytest.mark.parametrize(("name", "real"), [("Caf? API", "Caf API"), ("??", "it"), ("A?", "A?")])
+def test_a_name_that_get_template_may_have_mangled_never_reads_as_unused(name, real):
+    api = [part("It", "ApiGateway::RestApi", Name=name)]
+    totals = {m: int(m.dimensions == (("ApiName", real),)) for m in active.meters_of(api)}
+    assert [f.code for f in active.active_findings(api, totals)] == ["active"]
+    assert [f.code for f in active.active_findings(api, dict.fromkeys(totals, 0))] == [
+        "not-checked"
+    ]
+
+
+def test_a_front_door_with_no_meter_is_noted():
+    parts = [part("Site", "S3::Bucket", WebsiteConfiguration={}), part("Files", "S3::Bucket")]
+    [note] = active.active_findings(active.watched_parts(due(), parts), {})
+    assert note.code == "not-checked"
+    assert note.message.startswith("Site (AWS::S3::Bucket) can be used from outside")
 
 
 def test_every_index_is_asked_about_in_every_replicas_region():

@@ -44,6 +44,11 @@ def metrics():
     return [("Resource", "Metrics"), *dict.fromkeys(rows)]
 
 
+def obstacles():
+    titles = ((r, ". ".join(each.title for each in r.obstacles)) for r in records())
+    return [("Type", "Stopped by"), *grouped(titles)]
+
+
 def protection():
     asked = ((r, code(r.protection.actions)) for r in records() if r.protection)
     return [("Type", "Read with"), *grouped(asked)]
@@ -65,7 +70,7 @@ def left_running():
 
 TABLES = {
     table.__name__.replace("_", " "): table
-    for table in (data, metrics, protection, settings, switches, left_running)
+    for table in (data, metrics, obstacles, protection, settings, switches, left_running)
 }
 
 

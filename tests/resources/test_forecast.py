@@ -83,15 +83,6 @@ def retention(group, **more):
         ({"It": resource("Custom::AWS", Delete=CLEAN_UP)}, "data-loss:It shared-resource:It"),
         ({"It": resource("Custom::AWS", Delete=CLEAN_UP, Create="{}")}, "data-loss:It"),
         ({"It": resource("Custom::AWS", Delete=CLEAN_UP, Update="{}")}, "data-loss:It"),
-        (
-            {
-                "Logs": resource("IAM::Role"),
-                "It": resource(
-                    "ApiGateway::Account", CloudWatchRoleArn=ROLE.replace("exec", "logs")
-                ),
-            },
-            "shared-resource:Logs",
-        ),
     ],
 )
 def test_a_finding_names_its_subjects_so_that_consent_covers_no_others(resources, concerns):

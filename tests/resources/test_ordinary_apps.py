@@ -26,10 +26,7 @@ EXPECTED = {
     "Pipeline": {"leftovers": {"PipelineArtifactsBucket"}},
     "QueueWorker": {"leftovers": {"HandlerLogGroup"}},
     "RestApi": {"leftovers": {"HandlerLogGroup"}},
-    "RestApiWithAccountRole": {
-        "shared-resource": {"ApiCloudWatchRole"},
-        "leftovers": {"HandlerLogGroup"},
-    },
+    "RestApiWithAccountRole": {"leftovers": {"HandlerLogGroup"}},
     "SharedBucketTrigger": {
         "shared-resource": {"InboxNotifications"},
         "leftovers": {"HandlerLogGroup"},

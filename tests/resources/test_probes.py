@@ -10,6 +10,7 @@ from chalicelib.resources import probes
 from chalicelib.resources.types import catalog
 from tests.support.inspection import EAST, HOME, Site
 from tests.support.parts import part
+from tests.support.resources import assert_fits
 
 QUESTIONS = {
     kind: probe for kind, r in catalog().types.items() if (probe := r.protection or r.contents)
@@ -28,16 +29,6 @@ def ask(site, kind):
         site.janitor.cloud.reader(HOME).at(EAST),
         part("It", kind.removeprefix("AWS::")),
     )
-
-
-def assert_fits(reply, shape):
-    """The simulated reply holds only fields that the real one has."""
-    if isinstance(reply, list):
-        for item in reply:
-            assert_fits(item, shape.member)
-    elif shape.type_name == "structure":
-        for name, value in reply.items():
-            assert_fits(value, shape.members[name])
 
 
 @pytest.mark.parametrize("kind", QUESTIONS)

@@ -275,7 +275,6 @@ def test_what_a_staying_stack_also_declares_is_shared(org, noun):
 @pytest.mark.parametrize(
     ("app", "named"),
     [
-        ("RestApiWithAccountRole", "API Gateway"),
         ("SharedBucketTrigger", "notifications from company-inbox"),
         ("SharedBucketUpload", "files from company-site"),
         ("SharedLogRetention", "logs from /company/audit"),

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from copy import deepcopy
+from datetime import timedelta
 from functools import cache
 
 import botocore.session
@@ -165,8 +166,14 @@ def _metric_data(compute, **p):
     def result(query):
         metric = query["MetricStat"]["Metric"]
         points = compute.metrics[metric["MetricName"], *(d["Value"] for d in metric["Dimensions"])]
-        values = [value for at, value in points if p["StartTime"] <= at < p["EndTime"]]
-        return {"Id": query["Id"], "StatusCode": "Complete", "Values": values}
+        # CloudWatch counts its periods from the start of the window.
+        start, period = p["StartTime"], timedelta(seconds=query["MetricStat"]["Period"])
+        sums = defaultdict(float)
+        for at, value in points:
+            if start <= at < p["EndTime"]:
+                sums[at - (at - start) % period] += value
+        series = {"Timestamps": list(sums), "Values": list(sums.values())}
+        return {"Id": query["Id"], "StatusCode": "Complete", **series}
 
     assert len(p["MetricDataQueries"]) <= 500
     return {"MetricDataResults": [result(query) for query in p["MetricDataQueries"]]}

@@ -3,9 +3,15 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
+import botocore.session
+from botocore.validate import validate_parameters
+
+from chalicelib.aws.gateway import api_name
 from orgsim.call import AwsError
+from orgsim.idle import LISTINGS
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -17,6 +23,7 @@ _ID_FORMATS = {
     "AWS::Lambda::LayerVersion": "arn:aws:lambda:{place}:layer:{name}:1",
     "AWS::SNS::Topic": "arn:aws:sns:{place}:{name}",
     "AWS::SQS::Queue": "https://sqs.{region}.amazonaws.com/{account}/{name}",
+    "AWS::StepFunctions::StateMachine": "arn:aws:states:{place}:stateMachine:{name}",
     "AWS::SecretsManager::Secret": "arn:aws:secretsmanager:{place}:secret:{name}-AbCdEf",
 }
 
@@ -68,11 +75,37 @@ class Services:
     protected: set = field(default_factory=set)
     filled: set = field(default_factory=set)
     gone: set = field(default_factory=set)
+    # By action: the parameters of a request, and the reply to it.
+    replies: dict = field(default_factory=dict)
+
+    def answer(self, action, reply, **params):
+        """Something is there. The reply, and each request for it, must fit botocore's model."""
+        assert_fits(reply, operation(action).output_shape)
+        self.replies.setdefault(action, []).insert(0, (params, reply))
+
+    def log_with(self, role):
+        """API Gateway has this role, and an API outside every stack logs."""
+        self.answer("apigateway:GetAccount", {"cloudwatchRoleArn": role})
+        self.answer("apigateway:GetRestApis", {"items": [{"id": "other"}]})
+        stage = {"methodSettings": {"*/*": {"loggingLevel": "ERROR"}}}
+        self.answer("apigateway:GetStages", {"item": [stage]}, restApiId="other")
 
     def serve(self, world):
+        for action in LISTINGS:
+            world.on(action, self._answering(lambda _: {}))
         for action, (parameter, not_found, reply) in _PROBES.items():
-            world.on(action, self._handler(parameter, not_found, reply))
+            world.on(action, self._answering(self._handler(parameter, not_found, reply)))
         return self
+
+    def _answering(self, otherwise):
+        def handle(call):
+            for params, reply in self.replies.get(call.action, ()):
+                if params.items() <= call.params.items():
+                    validate_parameters(call.params, operation(call.action).input_shape)
+                    return reply
+            return otherwise(call)
+
+        return handle
 
     def _handler(self, parameter, not_found, reply):
         def handle(call):
@@ -84,6 +117,25 @@ class Services:
             return {} if name in self.gone else reply(name, name in self.protected | self.filled)
 
         return handle
+
+
+@cache
+def operation(action):
+    service, name = api_name(action)
+    return _models().get_service_model(service).operation_model(name)
+
+
+_models = cache(botocore.session.get_session)
+
+
+def assert_fits(reply, shape):
+    """The simulated reply holds only fields that the real one has."""
+    if isinstance(reply, list):
+        for item in reply:
+            assert_fits(item, shape.member)
+    elif shape.type_name == "structure":
+        for name, value in reply.items():
+            assert_fits(value, shape.members[name])
 
 
 def _queue(_, on):
@@ -152,6 +204,23 @@ _PROBES = {
         lambda _, on: {"DeleteMarkers": [{"Key": "old"}] * on},
     ),
     "sns:GetTopicAttributes": ("TopicArn", "NotFound", lambda *_: {"Attributes": {}}),
+    "scheduler:ListSchedules": (
+        "GroupName",
+        _ABSENT,
+        lambda _, on: {"Schedules": [{"Name": "by-hand"}] * on},
+    ),
+    "sns:ListSubscriptionsByTopic": (
+        "TopicArn",
+        "NotFound",
+        lambda name, on: {
+            "Subscriptions": [{"SubscriptionArn": f"{name}:1", "Endpoint": "a@b.c"}] * on
+        },
+    ),
+    "states:ListExecutions": (
+        "stateMachineArn",
+        "StateMachineDoesNotExist",
+        lambda _, on: {"executions": [{"status": "RUNNING"}] * on},
+    ),
     "sqs:GetQueueAttributes": ("QueueUrl", "AWS.SimpleQueueService.NonExistentQueue", _queue),
     "ssm:DescribeParameters": (
         "ParameterFilters",

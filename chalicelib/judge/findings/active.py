@@ -7,7 +7,7 @@ from itertools import product
 
 from ...model.case import Case
 from ...model.finding import Code, Finding, finding
-from ...model.forecast import Part
+from ...model.forecast import Part, in_company
 from ...model.meter import Meter
 from ...model.text import count, listed
 from ...resources.providers import provider_paths
@@ -21,7 +21,8 @@ _WINDING_DOWN = timedelta(minutes=15)
 def watched_parts(case: Case, parts: Sequence[Part]) -> list[Part]:
     """What is retained loses no callers, and a failed deletion has itself called the providers."""
     called_by_us = provider_paths(parts) if case.attempt else frozenset()
-    return [p for p in parts if type_of(p.type).metrics and p.goes and p.path not in called_by_us]
+    going = (p for p in in_company(parts) if p.goes and p.path not in called_by_us)
+    return [p for p in going if type_of(p.type).metrics or type_of(p.type).front_door(p)]
 
 
 def meters_of(watched: Sequence[Part]) -> list[Meter]:
@@ -50,8 +51,14 @@ def active_findings(watched: Sequence[Part], totals: Mapping[Meter, float]) -> I
         message = f"CloudWatch shows use during the quarantine: {listed(uses)}."
         yield finding(Code.ACTIVE, message, used)
     metered = {meter.path for meter in totals}
-    if unnamed := [part for part in watched if part.path not in metered]:
+    # GetTemplate gives a question mark for each character that is not ASCII.
+    guessed = {m.path for m in totals if any("?" in value for _, value in m.dimensions)}
+    unread = [part for part in watched if part.path not in (metered - guessed) | used.keys()]
+    if unnamed := [part for part in unread if type_of(part.type).metrics]:
         message = f"The use of {listed(unnamed)} was not read, for want of its name."
+        yield finding(Code.NOT_CHECKED, message)
+    if doors := [part for part in unread if not type_of(part.type).metrics]:
+        message = f"{listed(doors)} can be used from outside, and the janitor has no meter for it."
         yield finding(Code.NOT_CHECKED, message)
 
 
@@ -65,4 +72,12 @@ def _meters(part: Part) -> Iterator[Meter]:
     for metrics in type_of(part.type).metrics:
         for region, dimensions in product(metrics.regions(part), metrics.dimensions(part)):
             for metric, unit in metrics.units.items():
-                yield Meter(part.path, unit, region, metrics.namespace, metric, dimensions)
+                yield Meter(
+                    part.path,
+                    unit,
+                    region,
+                    metrics.namespace,
+                    metric,
+                    dimensions,
+                    metrics.statistic,
+                )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ...model.finding import Code, Finding, finding
+from ...model.forecast import Probed
 from ...model.text import listed
 from ...references.names import things_of
 from ...resources import types
@@ -10,20 +11,14 @@ from ...resources.arns import things_in
 from ...resources.forecast import Forecast
 
 
-def api_gateway_role(forecast: Forecast) -> Iterator[Finding]:
+def api_gateway_role(forecast: Forecast, probed: Probed) -> Iterator[Finding]:
     # Deleting the account resource leaves the setting alone. The harm is in deleting its role.
-    named = {
-        thing
-        for part in forecast.parts
-        if part.type == types.API_ACCOUNT
-        for thing in things_in(str(part.properties.get("CloudWatchRoleArn")), part.stack)
-    }
-    roles = [p for p in forecast.going if p.type == types.ROLE and things_of(p) & named]
-    if roles:
+    root = forecast.tree.root
+    needed = {thing for value in probed.relied_on for thing in things_in(value, root)}
+    if roles := [p for p in forecast.going if p.type == types.ROLE and things_of(p) & needed]:
         yield finding(
             Code.SHARED_RESOURCE,
-            f"{listed(roles)} was set as the role with which API Gateway writes the logs of every "
-            f"API in {forecast.tree.root.place}. "
-            "Give it DeletionPolicy Retain, or set another role there and waive this.",
+            f"{listed(roles)} is the role with which API Gateway writes the logs of other APIs "
+            f"in {root.place}. Give it DeletionPolicy Retain, or set another role there.",
             (role.path for role in roles),
         )

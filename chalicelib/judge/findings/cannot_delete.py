@@ -1,14 +1,16 @@
 """`cannot-delete`: the deletion would be refused, or would stop halfway."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...model.finding import Code, Finding, finding
-from ...model.forecast import Probed
+from ...model.forecast import Obstacle, Probed
 from ...model.text import listed
+from ...references.index import Dependent
 from ...references.names import things_of
 from ...resources import types
 from ...resources.arns import thing_named
 from ...resources.forecast import Forecast
+from .dependents import consumers
 
 
 def cannot_delete(forecast: Forecast, probed: Probed) -> Iterator[Finding]:
@@ -28,6 +30,27 @@ def cannot_delete(forecast: Forecast, probed: Probed) -> Iterator[Finding]:
             "empties it. Empty it yourself, old versions too, or give it DeletionPolicy Retain.",
             (part.path for part in full),
         )
+
+
+def obstructed(
+    forecast: Forecast, probed: Probed, dependents: Sequence[Dependent]
+) -> Iterator[Finding]:
+    # Leaving consumers go first and take what they made. The rest shows once they have gone.
+    if consumers(dependents):
+        return
+    held = [(p, found) for p in forecast.going if (found := probed.obstacles.get(p.path))]
+    if held:
+        causes = (f"{part} has {_described(found)}" for part, found in held)
+        yield finding(
+            Code.CANNOT_DELETE,
+            f"The deletion would stop halfway, at what it does not remove: {listed(causes)}. "
+            "Remove that, or give the resource DeletionPolicy Retain.",
+            (f"{part.path} {each.noun}" for part, found in held for each in found),
+        )
+
+
+def _described(obstacles: Sequence[Obstacle]) -> str:
+    return ", ".join(f"the {noun} {name}" for noun, name in obstacles)
 
 
 def _service_role_problem(forecast: Forecast, probed: Probed) -> str | None:

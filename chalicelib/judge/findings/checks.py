@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ...model.finding import Finding
 from .active import active_findings, use_while_off
 from .api_gateway_role import api_gateway_role
-from .cannot_delete import cannot_delete
+from .cannot_delete import cannot_delete, obstructed
 from .condition import deployment_condition, own_condition
 from .dependents import needed_by_others
 from .facts import Facts, TreeFacts
@@ -41,8 +41,9 @@ CHECKS: tuple[Callable[[Facts], Iterable[Finding]], ...] = (
     InTree(lambda t: protected_resources(t.forecast, t.probed)),
     InTree(lambda t: needed_by_others(t.dependents)),
     InTree(lambda t: shared_resource(t.forecast, t.left_by_others)),
-    InTree(lambda t: api_gateway_role(t.forecast)),
+    InTree(lambda t: api_gateway_role(t.forecast, t.probed)),
     InTree(lambda t: cannot_delete(t.forecast, t.probed)),
+    InTree(lambda t: obstructed(t.forecast, t.probed, t.dependents)),
     InTree(lambda t: data_loss(t.forecast, t.probed)),
     InTree(lambda t: log_loss(t.forecast)),
     lambda f: renamed(f.stack.place, f.fates, f.successors),

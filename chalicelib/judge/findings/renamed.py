@@ -95,8 +95,9 @@ def described(data: Iterable[ResourceFate]) -> str:
 
 
 def _was_not_looked_into(resource: ResourceFate) -> bool:
-    """Only what would be destroyed is asked whether it is empty."""
-    return resource.fate is Fate.RETAINED and bool(type_of(resource.type).data_if_filled)
+    """Only what would be destroyed is asked whether it is empty. A topic is seldom a store."""
+    record = type_of(resource.type)
+    return resource.fate is Fate.RETAINED and bool(record.data_if_filled) and not record.stateless
 
 
 def _not_taken_over(

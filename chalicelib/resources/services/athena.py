@@ -1,3 +1,37 @@
-from ..records import stateless
+from collections.abc import Iterator
 
-TYPES = stateless("Athena", "NamedQuery PreparedStatement")
+from ...model.forecast import Obstacle, Part
+from ..obstacles import foreign, ids, values
+from ..records import Calls, Obstacles, Probe, ResourceType, stateless
+from ..templates.resolve import is_true
+
+
+def _saved_queries(call: Calls, part: Part) -> Iterator[Obstacle]:
+    if is_true(part.properties.get("RecursiveDeleteOption")):
+        return
+    group = {"WorkGroup": part.physical_id}
+    queries = call.paged("athena:ListNamedQueries", "NamedQueryIds", **group)
+    yield from foreign("saved query", queries, ids(part, "AWS::Athena::NamedQuery"))
+    prepared = call.paged(
+        "athena:ListPreparedStatements", "PreparedStatements[].StatementName", **group
+    )
+    own = values(part, "StatementName", "AWS::Athena::PreparedStatement")
+    yield from foreign("prepared statement", prepared, own)
+
+
+TYPES = [
+    ResourceType(
+        "AWS::Athena::WorkGroup",
+        obstacles=[
+            Obstacles(
+                "Saved queries and prepared statements, unless it has `RecursiveDeleteOption`",
+                Probe(
+                    _saved_queries,
+                    ["athena:ListNamedQueries", "athena:ListPreparedStatements"],
+                    ["InvalidRequestException"],
+                ),
+            )
+        ],
+    ),
+    *stateless("Athena", "NamedQuery PreparedStatement"),
+]

@@ -1,4 +1,4 @@
-from ..records import ResourceType
+from ..records import Metrics, ResourceType, dimension
 
 TYPES = [
     ResourceType(
@@ -6,5 +6,10 @@ TYPES = [
         stateless=True,
         own_log_group="/aws/codebuild/",
         arn="codebuild:project/",
+        metrics=[
+            Metrics(
+                "CodeBuild project", "AWS/CodeBuild", {"Builds": "build"}, dimension("ProjectName")
+            )
+        ],
     ),
 ]

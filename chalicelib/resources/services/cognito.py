@@ -1,7 +1,22 @@
+from collections.abc import Iterator
 from typing import Any
 
-from ...model.forecast import Part
-from ..records import AMAZON, REGION, Address, Calls, Probe, ResourceType, Setting, stateless
+from ...model.forecast import Obstacle, Part
+from ...model.meter import Dimensions
+from ..obstacles import foreign, last_name, naming, values
+from ..records import (
+    AMAZON,
+    REGION,
+    Address,
+    Calls,
+    Metrics,
+    Obstacles,
+    Probe,
+    ResourceType,
+    Setting,
+    stateless,
+)
+from ..templates.resolve import known
 
 
 def _is_protected(call: Calls, part: Part) -> Any:
@@ -9,7 +24,38 @@ def _is_protected(call: Calls, part: Part) -> Any:
     return pool.get("DeletionProtection") == "ACTIVE"
 
 
+def _domains(call: Calls, part: Part) -> Iterator[Obstacle]:
+    pool = call("cognito-idp:DescribeUserPool", UserPoolId=part.physical_id)["UserPool"]
+    found = filter(None, (pool.get("Domain"), pool.get("CustomDomain")))
+    return foreign("domain", found, values(part, "Domain", "AWS::Cognito::UserPoolDomain"))
+
+
+def _clients(part: Part) -> list[Dimensions]:
+    """A pool is counted only client by client, and an administrator's calls as one more."""
+    clients = (last_name(each.physical_id) for each in naming(part, "AWS::Cognito::UserPoolClient"))
+    pool = ("UserPool", part.physical_id)
+    return [(pool, ("UserPoolClient", client)) for client in (*clients, "Admin") if client]
+
+
+def _client(part: Part) -> list[Dimensions]:
+    pool, client = known(part.properties.get("UserPoolId")), last_name(part.physical_id)
+    return [(("UserPool", pool), ("UserPoolClient", client))] if pool and client else []
+
+
+_SIGN_INS = {
+    "SignInSuccesses": "sign-in",
+    "SignUpSuccesses": "sign-up",
+    "TokenRefreshSuccesses": "renewed token",
+}
+
+
 TYPES = [
+    ResourceType("AWS::Cognito::IdentityPool", front_door=lambda _: True),
+    ResourceType(
+        "AWS::Cognito::UserPoolClient",
+        stateless=True,
+        metrics=[Metrics("User pool, and each app client", "AWS/Cognito", _SIGN_INS, _client)],
+    ),
     ResourceType(
         "AWS::Cognito::IdentityPoolRoleAttachment",
         stateless=True,
@@ -23,10 +69,17 @@ TYPES = [
         arn="cognito-idp:userpool/",
         named_by=["userpool"],
         addresses=[Address(rf"cognito-idp\.{REGION}{AMAZON}/(?P<name>[\w-]+)")],
+        obstacles=[
+            Obstacles(
+                "Domains",
+                Probe(_domains, ["cognito-idp:DescribeUserPool"], ["ResourceNotFoundException"]),
+            )
+        ],
+        metrics=[Metrics("User pool, and each app client", "AWS/Cognito", _SIGN_INS, _clients)],
     ),
     *stateless(
         "Cognito",
-        """ManagedLoginBranding UserPoolClient UserPoolDomain UserPoolIdentityProvider
-        UserPoolResourceServer UserPoolUICustomizationAttachment""",
+        """ManagedLoginBranding UserPoolDomain UserPoolIdentityProvider UserPoolResourceServer
+        UserPoolUICustomizationAttachment""",
     ),
 ]

@@ -1,13 +1,19 @@
 from ..records import ResourceType, stateless
-from .rds import CLUSTER_PROTECTION
+from .rds import CLUSTER_MEMBERS, CLUSTER_PROTECTION, connections
 
 TYPES = [
+    ResourceType(
+        "AWS::DocDB::DBInstance",
+        stateless=True,
+        metrics=[connections("DocumentDB instance", "AWS/DocDB", "DBInstanceIdentifier")],
+    ),
     ResourceType(
         "AWS::DocDB::DBCluster",
         takes_snapshots=True,
         own_log_group="/aws/docdb/",
         protection=CLUSTER_PROTECTION,
         arn="rds:cluster:",
+        obstacles=[CLUSTER_MEMBERS],
     ),
-    *stateless("DocDB", "DBClusterParameterGroup DBInstance DBSubnetGroup"),
+    *stateless("DocDB", "DBClusterParameterGroup DBSubnetGroup"),
 ]

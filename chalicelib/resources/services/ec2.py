@@ -1,7 +1,21 @@
+from collections.abc import Iterator
 from typing import Any
 
-from ...model.forecast import Part
-from ..records import ArnService, Calls, Probe, ResourceType, stateless
+from ...model.forecast import Obstacle, Part
+from ..interfaces import GROUP, is_own_group, is_own_interface
+from ..obstacles import foreign, ids, values
+from ..providers import words_in
+from ..records import (
+    ArnService,
+    Calls,
+    Metrics,
+    Obstacles,
+    Probe,
+    ResourceType,
+    dimension,
+    stateless,
+)
+from ..templates.resolve import known
 
 
 def _is_protected(call: Calls, part: Part) -> Any:
@@ -13,7 +27,99 @@ def _is_protected(call: Calls, part: Part) -> Any:
     return reply["DisableApiTermination"]["Value"]
 
 
+_MOST_FILTER_VALUES = 200
+
+
+def _filter(name: str, part: Part) -> dict[str, Any]:
+    """It names the tree's others of that type too, so that they all share one reply."""
+    alike = sorted({part.physical_id, *ids(part, part.type)})
+    first = alike.index(part.physical_id) // _MOST_FILTER_VALUES * _MOST_FILTER_VALUES
+    return {"Filters": [{"Name": name, "Values": alike[first : first + _MOST_FILTER_VALUES]}]}
+
+
+def _interfaces(call: Calls, part: Part) -> Iterator[Obstacle]:
+    wanted = _filter("group-id" if part.type == GROUP else "subnet-id", part)
+    for each in call.paged("ec2:DescribeNetworkInterfaces", "NetworkInterfaces", **wanted):
+        places = [each.get("SubnetId"), *(group["GroupId"] for group in each.get("Groups", ()))]
+        if part.physical_id in places and not is_own_interface(each, part):
+            yield Obstacle("network interface", each["NetworkInterfaceId"])
+
+
+def _rules_that_name_it(call: Calls, part: Part) -> Iterator[Obstacle]:
+    for name, rules, side in (
+        ("ip-permission.group-id", "IpPermissions", "Ingress"),
+        ("egress.ip-permission.group-id", "IpPermissionsEgress", "Egress"),
+    ):
+        declared = values(part, "GroupId", f"{GROUP}{side}")
+        # An attribute of the tree's own group is not worked out, and must not stand for any group.
+        own = list(filter(known, declared))
+        for group in call.paged(
+            "ec2:DescribeSecurityGroups", "SecurityGroups", **_filter(name, part)
+        ):
+            if part.physical_id in words_in(group.get(rules)) and not is_own_group(group, part):
+                yield from foreign("rule in the group", [group["GroupId"]], own)
+
+
+def _parts_of_network(call: Calls, part: Part) -> Iterator[Obstacle]:
+    vpc, own = part.physical_id, ids(part)
+    inside = _filter("vpc-id", part)
+    for group in call.paged("ec2:DescribeSecurityGroups", "SecurityGroups", **inside):
+        if (
+            group["VpcId"] == vpc
+            and group["GroupName"] != "default"
+            and not is_own_group(group, part)
+        ):
+            yield Obstacle("security group", group["GroupId"])
+    here = f"VpcId=='{vpc}'"
+    live = f"{here} && State!='deleted'"
+    for noun, action, key in (
+        ("subnet", "ec2:DescribeSubnets", f"Subnets[?{here}].SubnetId"),
+        ("endpoint", "ec2:DescribeVpcEndpoints", f"VpcEndpoints[?{live}].VpcEndpointId"),
+        (
+            "route table",
+            "ec2:DescribeRouteTables",
+            f"RouteTables[?{here} && !(Associations[?Main])].RouteTableId",
+        ),
+        (
+            "network ACL",
+            "ec2:DescribeNetworkAcls",
+            f"NetworkAcls[?{here} && !IsDefault].NetworkAclId",
+        ),
+    ):
+        yield from foreign(noun, call.paged(action, key, **inside), own)
+    key = f"InternetGateways[?Attachments[?{here}]].InternetGatewayId"
+    found = call.paged("ec2:DescribeInternetGateways", key, **_filter("attachment.vpc-id", part))
+    attached = values(part, "InternetGatewayId", "AWS::EC2::VPCGatewayAttachment")
+    yield from foreign("internet gateway", found, [*own, *attached])
+
+
+def _attachments(call: Calls, part: Part) -> Iterator[Obstacle]:
+    action, wanted = "ec2:DescribeTransitGatewayAttachments", _filter("transit-gateway-id", part)
+    own = ids(part)
+    for each in call.paged(action, "TransitGatewayAttachments", **wanted):
+        is_live = each["State"] not in ("deleted", "failed", "rejected")
+        if (
+            each["TransitGatewayId"] == part.physical_id
+            and is_live
+            and each.get("ResourceId") not in own
+        ):
+            yield from foreign("attachment", [each["TransitGatewayAttachmentId"]], own)
+
+
+def _endpoints(call: Calls, part: Part) -> Iterator[Obstacle]:
+    action, wanted = "ec2:DescribeVpcEndpointConnections", _filter("service-id", part)
+    for each in call.paged(action, "VpcEndpointConnections", **wanted):
+        is_live = each["VpcEndpointState"].lower() in ("available", "pending", "pendingacceptance")
+        if each["ServiceId"] == part.physical_id and is_live:
+            yield from foreign("endpoint", [each["VpcEndpointId"]], ids(part))
+
+
+_INTERFACES = Obstacles("Network interfaces", Probe(_interfaces, ["ec2:DescribeNetworkInterfaces"]))
+
+
 TYPES = [
+    ResourceType("AWS::EC2::VPNConnection", front_door=lambda _: True),
+    ResourceType("AWS::EC2::ClientVpnEndpoint", front_door=lambda _: True),
     ResourceType("AWS::EC2::EIP", stateless=True, id_prefix="eipalloc"),
     ResourceType(
         "AWS::EC2::Instance",
@@ -24,25 +130,101 @@ TYPES = [
         ),
         id_prefix="i",
         left_running="stopping it can lose data and its address",
+        front_door=lambda _: True,
     ),
     ResourceType("AWS::EC2::InternetGateway", stateless=True, id_prefix="igw"),
     ResourceType("AWS::EC2::LaunchTemplate", stateless=True, id_prefix="lt"),
-    ResourceType("AWS::EC2::NatGateway", stateless=True, id_prefix="nat"),
+    ResourceType(
+        "AWS::EC2::NatGateway",
+        stateless=True,
+        id_prefix="nat",
+        metrics=[
+            Metrics(
+                "NAT gateway",
+                "AWS/NATGateway",
+                {"ConnectionAttemptCount": "connection", "BytesOutToDestination": "byte"},
+                dimension("NatGatewayId"),
+            )
+        ],
+    ),
     ResourceType("AWS::EC2::NetworkAcl", stateless=True, id_prefix="acl"),
     ResourceType("AWS::EC2::NetworkInterface", stateless=True, id_prefix="eni"),
     ResourceType("AWS::EC2::PrefixList", stateless=True, id_prefix="pl", shareable=True),
     ResourceType("AWS::EC2::RouteTable", stateless=True, id_prefix="rtb"),
-    ResourceType("AWS::EC2::SecurityGroup", stateless=True, id_prefix="sg"),
-    ResourceType("AWS::EC2::Subnet", stateless=True, id_prefix="subnet", shareable=True),
-    ResourceType("AWS::EC2::TransitGateway", stateless=True, id_prefix="tgw", shareable=True),
+    ResourceType(
+        "AWS::EC2::SecurityGroup",
+        stateless=True,
+        id_prefix="sg",
+        obstacles=[
+            _INTERFACES,
+            Obstacles(
+                "Other groups' rules that name it",
+                Probe(_rules_that_name_it, ["ec2:DescribeSecurityGroups"]),
+            ),
+        ],
+    ),
+    ResourceType(
+        "AWS::EC2::Subnet",
+        stateless=True,
+        id_prefix="subnet",
+        shareable=True,
+        obstacles=[_INTERFACES],
+    ),
+    ResourceType(
+        "AWS::EC2::TransitGateway",
+        stateless=True,
+        id_prefix="tgw",
+        shareable=True,
+        obstacles=[
+            Obstacles("Attachments", Probe(_attachments, ["ec2:DescribeTransitGatewayAttachments"]))
+        ],
+        metrics=[
+            Metrics(
+                "Transit gateway",
+                "AWS/TransitGateway",
+                {"BytesIn": "byte"},
+                dimension("TransitGateway"),
+            )
+        ],
+    ),
     ResourceType("AWS::EC2::TransitGatewayAttachment", stateless=True, id_prefix="tgw-attach"),
     ResourceType("AWS::EC2::TransitGatewayRouteTable", stateless=True, id_prefix="tgw-rtb"),
     ResourceType("AWS::EC2::TransitGatewayVpcAttachment", stateless=True, id_prefix="tgw-attach"),
-    ResourceType("AWS::EC2::VPC", stateless=True, id_prefix="vpc", shareable=True),
+    ResourceType(
+        "AWS::EC2::VPC",
+        stateless=True,
+        id_prefix="vpc",
+        shareable=True,
+        obstacles=[
+            Obstacles(
+                "Security groups, subnets, endpoints, route tables, ACLs and internet gateways",
+                Probe(
+                    _parts_of_network,
+                    [
+                        "ec2:DescribeInternetGateways",
+                        "ec2:DescribeNetworkAcls",
+                        "ec2:DescribeRouteTables",
+                        "ec2:DescribeSecurityGroups",
+                        "ec2:DescribeSubnets",
+                        "ec2:DescribeVpcEndpoints",
+                    ],
+                ),
+            )
+        ],
+    ),
     ResourceType("AWS::EC2::VPCDHCPOptionsAssociation", stateless=True, is_attachment=True),
     ResourceType("AWS::EC2::VPCEndpoint", stateless=True, id_prefix="vpce"),
     ResourceType(
-        "AWS::EC2::VPCEndpointService", stateless=True, id_prefix="vpce-svc", shareable=True
+        "AWS::EC2::VPCEndpointService",
+        stateless=True,
+        id_prefix="vpce-svc",
+        shareable=True,
+        obstacles=[
+            Obstacles(
+                "Connected endpoints", Probe(_endpoints, ["ec2:DescribeVpcEndpointConnections"])
+            )
+        ],
+        front_door=lambda _: True,
     ),
     ResourceType("AWS::EC2::VPCEndpointServicePermissions", stateless=True, is_attachment=True),
     ResourceType("AWS::EC2::VPCGatewayAttachment", stateless=True, is_attachment=True),

@@ -1,6 +1,17 @@
+from collections.abc import Iterator
+
 from ...errors import AwsError
-from ...model.forecast import Part
-from ..records import Calls, Probe, ResourceType, Setting, SwitchKind, stateless
+from ...model.forecast import Obstacle, Part
+from ..obstacles import foreign, ids, last_name
+from ..records import (
+    Calls,
+    Obstacles,
+    Probe,
+    ResourceType,
+    Setting,
+    SwitchKind,
+    stateless,
+)
 from ..switches import Reading, Switch
 
 _ACTIVITIES = ("DynamicScalingIn", "DynamicScalingOut", "ScheduledScaling")
@@ -90,6 +101,28 @@ _SERVICE = SwitchKind(
     manual=("ECS service", "0 tasks", "The tasks' memory and ephemeral storage"),
 )
 
+
+def _members(call: Calls, part: Part) -> Iterator[Obstacle]:
+    services = call.paged("ecs:ListServices", "serviceArns", cluster=part.physical_id)
+    # A service's physical id is its ARN, which some follow with a bar and the cluster.
+    own = (last_name(each.partition("|")[0]) for each in ids(part, "AWS::ECS::Service"))
+    yield from foreign("service", map(last_name, services), own)
+    hosts = (
+        "AWS::AutoScaling::AutoScalingGroup",
+        "AWS::EC2::Instance",
+        "AWS::ECS::CapacityProvider",
+    )
+    if not part.beside(*hosts):
+        found = call.paged(
+            "ecs:ListContainerInstances", "containerInstanceArns", cluster=part.physical_id
+        )
+        yield from foreign("container instance", map(last_name, found))
+    # A listing does not say who started a task.
+    if not part.beside("AWS::ECS::Service", "AWS::ECS::TaskDefinition"):
+        tasks = call.paged("ecs:ListTasks", "taskArns", cluster=part.physical_id)
+        yield from foreign("task", map(last_name, tasks))
+
+
 TYPES = [
     ResourceType(
         "AWS::ECS::Cluster",
@@ -97,6 +130,16 @@ TYPES = [
         arn="ecs:cluster/",
         own_name="ClusterName",
         named_by=["cluster"],
+        obstacles=[
+            Obstacles(
+                "Services; container instances and tasks, if the stack has none of its own",
+                Probe(
+                    _members,
+                    ["ecs:ListContainerInstances", "ecs:ListServices", "ecs:ListTasks"],
+                    ["ClusterNotFoundException"],
+                ),
+            )
+        ],
     ),
     ResourceType(
         "AWS::ECS::ClusterCapacityProviderAssociations",

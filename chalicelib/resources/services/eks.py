@@ -1,11 +1,24 @@
+from collections.abc import Iterator
 from typing import Any
 
-from ...model.forecast import Part
-from ..records import NO_SWITCH, Calls, Probe, ResourceType
+from ...model.forecast import Obstacle, Part
+from ..obstacles import foreign, names
+from ..records import NO_SWITCH, Calls, Obstacles, Probe, ResourceType
 
 
 def _is_protected(call: Calls, part: Part) -> Any:
     return call("eks:DescribeCluster", name=part.physical_id)["cluster"].get("deletionProtection")
+
+
+def _compute(call: Calls, part: Part) -> Iterator[Obstacle]:
+    own = names(
+        part, "AWS::EKS::Nodegroup", "AWS::EKS::FargateProfile", "Custom::AWSCDK-EKS-FargateProfile"
+    )
+    for noun, action, key in (
+        ("node group", "eks:ListNodegroups", "nodegroups"),
+        ("Fargate profile", "eks:ListFargateProfiles", "fargateProfileNames"),
+    ):
+        yield from foreign(noun, call.paged(action, key, clusterName=part.physical_id), own)
 
 
 TYPES = [
@@ -16,5 +29,16 @@ TYPES = [
         ),
         arn="eks:cluster/",
         left_running=NO_SWITCH,
+        obstacles=[
+            Obstacles(
+                "Node groups and Fargate profiles",
+                Probe(
+                    _compute,
+                    ["eks:ListFargateProfiles", "eks:ListNodegroups"],
+                    ["ResourceNotFoundException"],
+                ),
+            )
+        ],
+        front_door=lambda _: True,
     ),
 ]

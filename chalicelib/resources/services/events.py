@@ -1,9 +1,24 @@
+from collections.abc import Iterator
 from typing import Any
 
-from ...model.forecast import Part
+from ...model.forecast import Obstacle, Part
+from ...model.meter import Dimensions, Meter
 from ..arns import parse_arn
-from ..records import Calls, Probe, ResourceType, Setting, SwitchKind, stateless
+from ..obstacles import foreign, ids, last_name, names, naming
+from ..records import (
+    Calls,
+    Metrics,
+    Obstacles,
+    Probe,
+    ResourceType,
+    Setting,
+    SwitchKind,
+    Timer,
+    stateless,
+)
 from ..switches import Reading, Switch
+from ..templates.parse import mapping
+from ..templates.resolve import UNKNOWN, as_list
 
 _RULE_FIELDS = ("Description", "EventPattern", "RoleArn", "ScheduleExpression")
 
@@ -49,6 +64,31 @@ _RULE = SwitchKind(
     manual=("EventBridge rule", "Disabled", "Events that it would have matched"),
 )
 
+
+def _rules(call: Calls, part: Part) -> Iterator[Obstacle]:
+    own = names(part, "AWS::Events::Rule")
+    # EventBridge makes a rule for each archive and discoverer, and removes it with them.
+    own += [f"Events-Archive-{name}" for name in ids(part, "AWS::Events::Archive")]
+    own += [f"Schemas-{UNKNOWN}" for _ in part.beside("AWS::EventSchemas::Discoverer")]
+    found = call.paged("events:ListRules", "Rules[].Name", EventBusName=part.physical_id)
+    return foreign("rule", found, own)
+
+
+def _bus_and_rules(part: Part) -> list[Dimensions]:
+    bus = ("EventBusName", part.physical_id)
+    rules = (last_name(rule.physical_id) for rule in naming(part, "AWS::Events::Rule"))
+    return [(bus,), *((bus, ("RuleName", rule)) for rule in rules if rule)]
+
+
+def _timers(part: Part) -> Iterator[Timer]:
+    # The runs of a rule that also matches events may be anyone's doing.
+    if "ScheduleExpression" in part.properties and "EventPattern" not in part.properties:
+        rule = (("RuleName", last_name(part.physical_id)),)
+        runs = Meter(part.path, "run", part.stack.region, "AWS/Events", "TriggeredRules", rule)
+        for target in as_list(part.properties.get("Targets")) if part.physical_id else ():
+            yield Timer(str(mapping(target).get("Arn")), runs)
+
+
 TYPES = [
     ResourceType(
         "AWS::Events::EventBus",
@@ -56,6 +96,17 @@ TYPES = [
         arn="events:event-bus/",
         own_name="Name",
         named_by=["eventbus"],
+        obstacles=[
+            Obstacles("Rules", Probe(_rules, ["events:ListRules"], ["ResourceNotFoundException"]))
+        ],
+        metrics=[
+            Metrics(
+                "Event bus, and each of its rules",
+                "AWS/Events",
+                {"MatchedEvents": "matched event"},
+                _bus_and_rules,
+            )
+        ],
     ),
     ResourceType(
         "AWS::Events::EventBusPolicy",
@@ -68,6 +119,6 @@ TYPES = [
             )
         ],
     ),
-    ResourceType("AWS::Events::Rule", stateless=True, switch=_RULE),
+    ResourceType("AWS::Events::Rule", stateless=True, switch=_RULE, timers=_timers),
     *stateless("Events", "ApiDestination Connection"),
 ]

@@ -1,5 +1,19 @@
-from ..records import ArnService, Calls, Probe, ResourceType, Setting, stateless
-from ..templates.resolve import as_list, strings
+from collections.abc import Iterator
+from typing import Any
+
+from ...model.forecast import Obstacle, Part
+from ..obstacles import foreign, ids, names, naming, values
+from ..records import (
+    ArnService,
+    Calls,
+    Obstacles,
+    Probe,
+    ResourceType,
+    Setting,
+    stateless,
+)
+from ..templates.parse import mapping
+from ..templates.resolve import UNKNOWN, as_list, strings
 
 
 def _can_serve_cloudformation(call: Calls, arn: str) -> bool:
@@ -21,8 +35,103 @@ def _itself(resource: str) -> str:
     return f"{resource.partition('/')[0]}/{resource.rpartition('/')[2]}".lower()
 
 
+def _sort(part: Part) -> str:
+    """Role, User or Group, as IAM's calls and properties spell it."""
+    return part.type.rpartition(":")[2]
+
+
+def _policies(call: Calls, part: Part) -> Iterator[Obstacle]:
+    sort = _sort(part)
+    attached, inline = {
+        "Role": ("iam:ListAttachedRolePolicies", "iam:ListRolePolicies"),
+        "User": ("iam:ListAttachedUserPolicies", "iam:ListUserPolicies"),
+        "Group": ("iam:ListAttachedGroupPolicies", "iam:ListGroupPolicies"),
+    }[sort]
+    which = {f"{sort}Name": part.physical_id}
+    own = as_list(part.properties.get("ManagedPolicyArns")) + ids(part, "AWS::IAM::ManagedPolicy")
+    found = call.paged(attached, "AttachedPolicies[].PolicyArn", **which)
+    yield from foreign("attached policy", found, own)
+    own = [
+        mapping(each).get("PolicyName", UNKNOWN)
+        for each in as_list(part.properties.get("Policies"))
+    ]
+    own += values(part, "PolicyName", "AWS::IAM::Policy", f"AWS::IAM::{sort}Policy")
+    yield from foreign("inline policy", call.paged(inline, "PolicyNames", **which), own)
+
+
+def _profiles(call: Calls, part: Part) -> Iterator[Obstacle]:
+    action, key = "iam:ListInstanceProfilesForRole", "InstanceProfiles[].InstanceProfileName"
+    own = names(part, "AWS::IAM::InstanceProfile")
+    # EKS makes one for a node group's role, and removes it with the group.
+    own += [f"eks-{UNKNOWN}" for _ in part.beside("AWS::EKS::Nodegroup", "AWS::EKS::Cluster")]
+    return foreign("instance profile", call.paged(action, key, RoleName=part.physical_id), own)
+
+
+def _added(part: Part, name: str) -> list[Any]:
+    additions = naming(part, "AWS::IAM::UserToGroupAddition")
+    return [each for addition in additions for each in as_list(addition.properties.get(name))]
+
+
+def _members(call: Calls, part: Part) -> Iterator[Obstacle]:
+    found = call.paged("iam:GetGroup", "Users[].UserName", GroupName=part.physical_id)
+    own = [user.physical_id for user in naming(part, "AWS::IAM::User")]
+    return foreign("member", found, own + _added(part, "Users"))
+
+
+def _belongings(call: Calls, part: Part) -> Iterator[Obstacle]:
+    groups = as_list(part.properties.get("Groups")) + _added(part, "GroupName")
+    for noun, action, key, own in (
+        ("group", "iam:ListGroupsForUser", "Groups[].GroupName", groups),
+        ("access key", "iam:ListAccessKeys", "AccessKeyMetadata[].AccessKeyId", ids(part)),
+        ("MFA device", "iam:ListMFADevices", "MFADevices[].SerialNumber", ids(part)),
+    ):
+        yield from foreign(noun, call.paged(action, key, UserName=part.physical_id), own)
+
+
+def _holders(call: Calls, part: Part) -> Iterator[Obstacle]:
+    sorts = ("Role", "User", "Group")
+    own = [each for sort in sorts for each in as_list(part.properties.get(f"{sort}s"))]
+    own += ids(part, *(f"AWS::IAM::{sort}" for sort in sorts))
+    key = "[PolicyRoles[].RoleName, PolicyUsers[].UserName, PolicyGroups[].GroupName][]"
+    found = call.paged("iam:ListEntitiesForPolicy", key, PolicyArn=part.physical_id)
+    return foreign("holder", filter(None, found), own)
+
+
+_POLICIES = Obstacles(
+    "Attached and inline policies",
+    Probe(
+        _policies,
+        [
+            f"iam:List{how}{sort}Policies"
+            for how in ("Attached", "")
+            for sort in ("Group", "Role", "User")
+        ],
+        ["NoSuchEntity"],
+    ),
+)
+
+
 TYPES = [
-    ResourceType("AWS::IAM::Group", stateless=True, arn="iam:group/", named_by=["groups"]),
+    ResourceType(
+        "AWS::IAM::ManagedPolicy",
+        stateless=True,
+        obstacles=[
+            Obstacles(
+                "Roles, users and groups that have it",
+                Probe(_holders, ["iam:ListEntitiesForPolicy"], ["NoSuchEntity"]),
+            )
+        ],
+    ),
+    ResourceType(
+        "AWS::IAM::Group",
+        stateless=True,
+        arn="iam:group/",
+        named_by=["groups"],
+        obstacles=[
+            _POLICIES,
+            Obstacles("Members", Probe(_members, ["iam:GetGroup"], ["NoSuchEntity"])),
+        ],
+    ),
     ResourceType(
         "AWS::IAM::GroupPolicy",
         stateless=True,
@@ -49,13 +158,35 @@ TYPES = [
         arn="iam:role/",
         own_name="RoleName",
         named_by=["role", "roles"],
+        obstacles=[
+            _POLICIES,
+            Obstacles(
+                "Instance profiles",
+                Probe(_profiles, ["iam:ListInstanceProfilesForRole"], ["NoSuchEntity"]),
+            ),
+        ],
     ),
     ResourceType(
         "AWS::IAM::RolePolicy",
         stateless=True,
         settings=[Setting("inline role policy", ("RoleName", "PolicyName"), regional=False)],
     ),
-    ResourceType("AWS::IAM::User", arn="iam:user/", named_by=["users"]),
+    ResourceType(
+        "AWS::IAM::User",
+        arn="iam:user/",
+        named_by=["users"],
+        obstacles=[
+            _POLICIES,
+            Obstacles(
+                "Groups, access keys and MFA devices",
+                Probe(
+                    _belongings,
+                    ["iam:ListAccessKeys", "iam:ListGroupsForUser", "iam:ListMFADevices"],
+                    ["NoSuchEntity"],
+                ),
+            ),
+        ],
+    ),
     ResourceType(
         "AWS::IAM::UserPolicy",
         stateless=True,
@@ -66,7 +197,7 @@ TYPES = [
         stateless=True,
         settings=[Setting("group membership", ("GroupName", "Users"), regional=False)],
     ),
-    *stateless("IAM", "ManagedPolicy OIDCProvider"),
+    *stateless("IAM", "OIDCProvider"),
 ]
 ARNS = [
     ArnService(

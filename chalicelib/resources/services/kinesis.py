@@ -1,4 +1,12 @@
-from ..records import ArnService, ResourceType, Setting, start_matching, stateless
+from ..records import (
+    ArnService,
+    Metrics,
+    ResourceType,
+    Setting,
+    dimension,
+    start_matching,
+    stateless,
+)
 
 TYPES = [
     ResourceType(
@@ -6,7 +14,19 @@ TYPES = [
         stateless=True,
         settings=[Setting("stream policy", ("ResourceArn",))],
     ),
-    ResourceType("AWS::Kinesis::Stream", arn="kinesis:stream/", named_by=["stream"]),
+    ResourceType(
+        "AWS::Kinesis::Stream",
+        arn="kinesis:stream/",
+        named_by=["stream"],
+        metrics=[
+            Metrics(
+                "Kinesis stream",
+                "AWS/Kinesis",
+                {"IncomingRecords": "record", "GetRecords.Records": "read record"},
+                dimension("StreamName"),
+            )
+        ],
+    ),
     *stateless("Kinesis", "StreamConsumer"),
 ]
 ARNS = [ArnService("kinesis", start_matching(r"stream/[^/]+"))]

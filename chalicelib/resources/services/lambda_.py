@@ -99,6 +99,7 @@ _FUNCTION = SwitchKind(
     ),
 )
 
+
 TYPES = [
     ResourceType("AWS::Lambda::Alias", stateless=True, things=qualifier_of),
     ResourceType("AWS::Lambda::EventInvokeConfig", stateless=True, is_attachment=True),
@@ -120,6 +121,7 @@ TYPES = [
         named_by=["function"],
         can_provide=True,
         switch=_FUNCTION,
+        retried_after="Errors",
     ),
     ResourceType("AWS::Lambda::Url", stateless=True, generated_host=".on.aws", is_attachment=True),
     ResourceType("AWS::Lambda::Version", stateless=True, things=qualifier_of),

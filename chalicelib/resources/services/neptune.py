@@ -1,5 +1,5 @@
 from ..records import ResourceType, stateless
-from .rds import CLUSTER_PROTECTION
+from .rds import CLUSTER_MEMBERS, CLUSTER_PROTECTION
 
 TYPES = [
     ResourceType(
@@ -8,6 +8,8 @@ TYPES = [
         own_log_group="/aws/neptune/",
         protection=CLUSTER_PROTECTION,
         arn="rds:cluster:",
+        obstacles=[CLUSTER_MEMBERS],
+        front_door=lambda _: True,
     ),
     *stateless("Neptune", "DBClusterParameterGroup DBInstance DBParameterGroup DBSubnetGroup"),
 ]

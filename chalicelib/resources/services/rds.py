@@ -1,5 +1,20 @@
-from ...model.forecast import Part
-from ..records import AMAZON, LABEL, REGION, Address, Calls, Probe, ResourceType, stateless
+from collections.abc import Iterator
+
+from ...model.forecast import Obstacle, Part
+from ..obstacles import foreign, ids
+from ..records import (
+    AMAZON,
+    LABEL,
+    REGION,
+    Address,
+    Calls,
+    Metrics,
+    Obstacles,
+    Probe,
+    ResourceType,
+    dimension,
+    stateless,
+)
 
 _HOST = rf"[a-z0-9]{{12}}\.{REGION}\.(?:rds|docdb|neptune){AMAZON}"
 _RESTARTS = "a stopped database starts itself again"
@@ -20,6 +35,28 @@ CLUSTER_PROTECTION = Probe(
     _cluster_is_protected, ["rds:DescribeDBClusters"], not_found=["DBClusterNotFoundFault"]
 )
 
+
+def _members(call: Calls, part: Part) -> Iterator[Obstacle]:
+    found = call("rds:DescribeDBClusters", DBClusterIdentifier=part.physical_id)["DBClusters"]
+    members = (
+        m["DBInstanceIdentifier"] for each in found for m in each.get("DBClusterMembers", ())
+    )
+    own = ids(part, *(f"AWS::{service}::DBInstance" for service in ("RDS", "DocDB", "Neptune")))
+    return foreign("instance", members, (name.lower() for name in own))
+
+
+def connections(title: str, namespace: str, key: str) -> Metrics:
+    name = dimension(key, lambda part: part.physical_id.lower())
+    return Metrics(
+        title, namespace, {"DatabaseConnections": "connection"}, name, statistic="Maximum"
+    )
+
+
+CLUSTER_MEMBERS = Obstacles(
+    "Instances", Probe(_members, ["rds:DescribeDBClusters"], ["DBClusterNotFoundFault"])
+)
+
+
 TYPES = [
     ResourceType(
         "AWS::RDS::DBCluster",
@@ -31,6 +68,8 @@ TYPES = [
         named_by=["dbcluster"],
         addresses=[Address(rf"{LABEL}\.cluster-(?:ro-)?{_HOST}")],
         left_running=_RESTARTS,
+        obstacles=[CLUSTER_MEMBERS],
+        metrics=[connections("RDS cluster", "AWS/RDS", "DBClusterIdentifier")],
     ),
     ResourceType(
         "AWS::RDS::DBInstance",
@@ -47,6 +86,7 @@ TYPES = [
         named_by=["dbinstance"],
         addresses=[Address(rf"{LABEL}\.{_HOST}")],
         left_running=_RESTARTS,
+        metrics=[connections("RDS instance", "AWS/RDS", "DBInstanceIdentifier")],
     ),
     ResourceType(
         "AWS::RDS::DBSubnetGroup", stateless=True, arn="rds:subgrp:", named_by=["dbsubnetgroup"]

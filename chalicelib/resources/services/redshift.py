@@ -1,6 +1,11 @@
 from ..records import ResourceType, stateless
+from .rds import connections
 
 TYPES = [
-    ResourceType("AWS::Redshift::Cluster", takes_snapshots=True),
+    ResourceType(
+        "AWS::Redshift::Cluster",
+        takes_snapshots=True,
+        metrics=[connections("Redshift cluster", "AWS/Redshift", "ClusterIdentifier")],
+    ),
     *stateless("Redshift", "ClusterParameterGroup ClusterSubnetGroup"),
 ]

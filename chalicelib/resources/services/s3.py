@@ -1,17 +1,21 @@
+from collections.abc import Iterator
 from typing import Any
 
-from ...model.forecast import Part
+from ...model.forecast import Obstacle, Part
+from ..obstacles import naming
 from ..records import (
     AMAZON,
     Address,
     ArnService,
     Calls,
+    Obstacles,
     Probe,
     ResourceType,
     Setting,
     start_matching,
     stateless,
 )
+from ..templates.resolve import is_true
 
 _NAME = r"(?P<name>[a-z0-9.-]{3,63})"
 
@@ -24,6 +28,19 @@ def _has_objects(call: Calls, part: Part) -> Any:
 def _exists(call: Calls, name: str) -> bool:
     call("s3:ListBucketVersions", Bucket=name, MaxKeys=1)
     return True
+
+
+def _locked_objects(call: Calls, part: Part) -> Iterator[Obstacle]:
+    """Whether one object's lock still holds is not asked, as the read role reads no object."""
+    # With no handler to empty it, any object at all stops the deletion.
+    if not naming(part, "Custom::S3AutoDeleteObjects"):
+        return
+    if not is_true(part.properties.get("ObjectLockEnabled")):
+        lock = call("s3:GetObjectLockConfiguration", Bucket=part.physical_id)
+        if lock.get("ObjectLockConfiguration", {}).get("ObjectLockEnabled") != "Enabled":
+            return
+    if _has_objects(call, part):
+        yield Obstacle("objects", "that Object Lock may keep from its handler")
 
 
 TYPES = [
@@ -40,6 +57,18 @@ TYPES = [
             Address(rf"(?<![a-z0-9.-]){_NAME}\.s3[.a-z0-9-]{{0,40}}{AMAZON}"),
             Address(rf"//s3(?:[.-][.a-z0-9-]{{1,40}})?{AMAZON}/{_NAME}"),
         ],
+        obstacles=[
+            Obstacles(
+                "Objects under Object Lock, where a handler would empty it",
+                Probe(
+                    _locked_objects,
+                    ["s3:GetObjectLockConfiguration", "s3:ListBucketVersions"],
+                    ["NoSuchBucket", "ObjectLockConfigurationNotFoundError"],
+                    granted_as=["s3:GetBucketObjectLockConfiguration", "s3:ListBucketVersions"],
+                ),
+            )
+        ],
+        front_door=lambda part: "WebsiteConfiguration" in part.properties,
     ),
     ResourceType(
         "AWS::S3::BucketPolicy",

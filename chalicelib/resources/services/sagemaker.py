@@ -1,5 +1,5 @@
 from ..records import NO_SWITCH, ResourceType
 
 TYPES = [
-    ResourceType("AWS::SageMaker::Endpoint", left_running=NO_SWITCH),
+    ResourceType("AWS::SageMaker::Endpoint", left_running=NO_SWITCH, front_door=lambda _: True),
 ]

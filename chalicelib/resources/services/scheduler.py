@@ -1,5 +1,12 @@
-from ..records import Calls, Probe, ResourceType, SwitchKind
+from collections.abc import Iterator
+
+from ...model.forecast import Part
+from ...model.meter import Meter
+from ..obstacles import foreign, names
+from ..records import Calls, Probe, ResourceType, SwitchKind, Timer
 from ..switches import Reading, Switch
+from ..templates.parse import mapping
+from ..templates.resolve import known
 
 # Whatever else GetSchedule returns is written back, because UpdateSchedule resets what it lacks.
 _NOT_PART_OF_IT = ("Arn", "CreationDate", "LastModificationDate", "ResponseMetadata")
@@ -31,6 +38,38 @@ _SCHEDULE = SwitchKind(
     manual=("Scheduler schedule", "Disabled", "Its runs"),
 )
 
+
+def _timers(part: Part) -> Iterator[Timer]:
+    given = part.properties
+    if given.get("State", "ENABLED") == "ENABLED" and (
+        group := known(given.get("GroupName", "default"))
+    ):
+        runs = Meter(
+            part.path,
+            "run",
+            part.stack.region,
+            "AWS/Scheduler",
+            "InvocationAttemptCount",
+            (("ScheduleGroup", group),),
+        )
+        yield Timer(
+            str(mapping(given.get("Target")).get("Arn")), runs, str(given.get("ScheduleExpression"))
+        )
+
+
+def _has_others_schedules(call: Calls, part: Part) -> bool:
+    """Deleting a group does not fail on them: it deletes them."""
+    found = call.paged("scheduler:ListSchedules", "Schedules[].Name", GroupName=part.physical_id)
+    return any(foreign("schedule", found, names(part, "AWS::Scheduler::Schedule")))
+
+
 TYPES = [
-    ResourceType("AWS::Scheduler::Schedule", stateless=True, switch=_SCHEDULE),
+    ResourceType(
+        "AWS::Scheduler::ScheduleGroup",
+        data_if_filled="If it has schedules that are not the stack's own",
+        contents=Probe(
+            _has_others_schedules, ["scheduler:ListSchedules"], ["ResourceNotFoundException"]
+        ),
+    ),
+    ResourceType("AWS::Scheduler::Schedule", stateless=True, switch=_SCHEDULE, timers=_timers),
 ]

@@ -1,7 +1,6 @@
-from ..records import stateless
+from ..records import ResourceType, stateless
 
-TYPES = stateless(
-    "SES",
-    """ConfigurationSet ConfigurationSetEventDestination ReceiptRule ReceiptRuleSet
-        Template""",
-)
+TYPES = [
+    ResourceType("AWS::SES::ReceiptRule", stateless=True, front_door=lambda _: True),
+    *stateless("SES", "ConfigurationSet ConfigurationSetEventDestination ReceiptRuleSet Template"),
+]

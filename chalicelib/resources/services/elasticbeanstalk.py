@@ -1,0 +1,5 @@
+from ..records import ResourceType
+
+TYPES = [
+    ResourceType("AWS::ElasticBeanstalk::Environment", front_door=lambda _: True),
+]

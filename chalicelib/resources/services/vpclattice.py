@@ -1,0 +1,5 @@
+from ..records import ResourceType
+
+TYPES = [
+    ResourceType("AWS::VpcLattice::Service", front_door=lambda _: True),
+]

@@ -1,0 +1,33 @@
+"""The other services, as an account answers in which nobody has made anything by hand."""
+
+from collections.abc import Callable
+
+from .call import Call, Reply
+
+_OPERATIONS = {
+    "acm": "DescribeCertificate",
+    "apigateway": "GetAccount GetBasePathMappings GetDomainNames GetRestApis GetStages",
+    "apigatewayv2": "GetApiMappings GetApis GetDomainNames GetStages",
+    "athena": "ListNamedQueries ListPreparedStatements",
+    "backup": "ListRecoveryPointsByBackupVault",
+    "ec2": "DescribeInternetGateways DescribeNetworkAcls DescribeNetworkInterfaces "
+    "DescribeRouteTables DescribeSecurityGroups DescribeSubnets "
+    "DescribeTransitGatewayAttachments DescribeVpcEndpointConnections "
+    "DescribeVpcEndpoints",
+    "ecs": "ListContainerInstances ListServices ListTasks",
+    "eks": "ListFargateProfiles ListNodegroups",
+    "elasticfilesystem": "DescribeAccessPoints DescribeMountTargets",
+    "events": "ListRules",
+    "iam": "GetGroup ListAccessKeys ListAttachedGroupPolicies "
+    "ListAttachedRolePolicies ListAttachedUserPolicies ListEntitiesForPolicy "
+    "ListGroupPolicies ListGroupsForUser ListInstanceProfilesForRole "
+    "ListMFADevices ListRolePolicies ListUserPolicies",
+    "route53": "ListResourceRecordSets",
+    "s3": "GetObjectLockConfiguration",
+    "scheduler": "ListSchedules",
+    "servicediscovery": "ListInstances ListServices",
+    "sns": "ListSubscriptionsByTopic",
+    "states": "ListExecutions",
+}
+LISTINGS = [f"{service}:{name}" for service, names in _OPERATIONS.items() for name in names.split()]
+ACTIONS: dict[str, Callable[[Call], Reply]] = dict.fromkeys(LISTINGS, lambda _: {})
