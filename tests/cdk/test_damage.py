@@ -132,6 +132,41 @@ def test_an_oversized_or_bottomless_file_is_refused(out):
     assert "too deeply" in refusal(out)
 
 
+def with_lists(node):
+    return node | {"children": [with_lists(child) for child in node.get("children", {}).values()]}
+
+
+def test_an_old_tree_with_lists_is_read():
+    old = ROOT / "tests/fixtures/faults/templates/manifest-tree-with-lists/cdk.out"
+    assert len(read_assembly(old).stacks) == 1
+
+
+@pytest.mark.parametrize(
+    "tree",
+    [
+        None,
+        [],
+        {"children": None},
+        {"children": [None, "Old"]},
+        {"children": {"Old": None}},
+        {"constructInfo": None},
+        {"constructInfo": {"fqn": ["a"]}},
+    ],
+    ids=str,
+)
+def test_a_tree_of_any_shape_is_accepted_if_it_shows_no_lost_stack(out, tree):
+    edit(out / "tree.json", lambda document: document.update(tree=tree))
+    assert read_assembly(out) == WHOLE
+
+
+def test_a_tree_with_lists_still_shows_a_lost_stack(out):
+    edit(out / "tree.json", lambda document: document.update(tree=with_lists(document["tree"])))
+    assert read_assembly(out) == WHOLE
+    lost = {"path": "Lost", "constructInfo": {"fqn": "@aws-cdk/core.Stack"}}
+    edit(out / "tree.json", lambda document: document["tree"]["children"].append(lost))
+    assert "'Lost'" in refusal(out)
+
+
 def write_manifest(folder, artifacts):
     folder.mkdir(exist_ok=True)
     (folder / "t.json").write_text("{}")

@@ -87,10 +87,15 @@ def refuse_lost_stacks(root: Folder, stack_paths: Sequence[str | None]) -> None:
 
 
 def _stacks_in(file: Path) -> Iterator[str]:
-    waiting = [typed(file, read_json(file), "tree", dict)]
+    """CDK deploys without reading the tree, whose shape has changed: only a stack in it counts."""
+    waiting = [read_json(file).get("tree")]
     while waiting:
         node = waiting.pop()
-        if typed(file, node, "constructInfo", dict, {}).get("fqn") in _STACK_CLASSES:
+        if not isinstance(node, dict):
+            continue
+        info, children = node.get("constructInfo"), node.get("children")
+        if isinstance(info, dict) and info.get("fqn") in _STACK_CLASSES:
             yield typed(file, node, "path", str)
-        children = typed(file, node, "children", dict, {})
-        waiting.extend(typed(file, children, name, dict) for name in children)
+        # Early versions wrote a list, and later ones an object by id.
+        if isinstance(children, dict | list):
+            waiting.extend(children.values() if isinstance(children, dict) else children)
