@@ -43,7 +43,7 @@ class Prober:
             }
 
         maybe_empty = [part for part in forecast.going if type_of(part.type).data_if_filled]
-        contents = answers(lambda r: r.contents, [*maybe_empty, *forecast.needing_to_be_empty])
+        contents = answers(lambda r: r.contents, maybe_empty)
         needed = filter(None, (root.role_arn, *forecast.providers.values()))
         settings = ((type_of(part.type).relied_on, part) for part in forecast.parts)
         relied_on = (probes.ask(probe, shared, part) for probe, part in settings if probe)

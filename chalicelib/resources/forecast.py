@@ -1,13 +1,16 @@
 """What deleting a root stack would do, from its deployed templates and live resources."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..model.forecast import Fate, Part, Probed, ResourceFate
 from ..model.stack import LiveResource
 from . import types
+from .described import wholly_described
+from .handlers import does_nothing_on_delete
+from .links import TreeLinks
 from .records import Eraser
 from .templates.parse import TemplateError, parse_template
 from .templates.resolve import Neighbours, Resolver, is_true, known
@@ -30,6 +33,12 @@ class Forecast:
     parts: tuple[Part, ...]
     # Paths of the resources whose DeletionPolicy could not be worked out, and counts as Delete.
     assumed: tuple[str, ...] = ()
+    # Each part's properties as its template gives them, by path.
+    written: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def links(self) -> TreeLinks:
+        return TreeLinks(self.parts, self.written)
 
     @cached_property
     def going(self) -> tuple[Part, ...]:
@@ -75,6 +84,29 @@ class Forecast:
         custom = (part for part in self.going if types.is_custom(part.type))
         return {part.path: known(part.properties.get("ServiceToken")) for part in custom}
 
+    def holds_data(self, part: Part, probed: Probed) -> bool:
+        """Whether it has anything that deploying its template again would not bring back."""
+        record = type_of(part.type)
+        if record.data_if_filled:
+            # Only a store that goes is asked, and one that was not asked is not known to be empty.
+            unasked = record.must_be_empty and not (part.goes and part.physical_id)
+            if unasked or part.path in probed.filled:
+                return True
+        if record.data_if:
+            return record.data_if.holds(part, self.links)
+        if types.is_certificate(part.type, part.path):
+            # The validation records that it can clean up serve every certificate for the name.
+            return is_true(part.properties.get("CleanupRecords"))
+        # A known handler is judged by its target.
+        return not (
+            record.stateless
+            or record.data_if_filled
+            or record.is_known_handler
+            or part.type in wholly_described()
+            or does_nothing_on_delete(part)
+            or _is_cluster_member(part.type, part.properties)
+        )
+
     def fates(self, probed: Probed) -> tuple[ResourceFate, ...]:
         return tuple(
             ResourceFate(
@@ -82,8 +114,8 @@ class Forecast:
                 part.type,
                 part.physical_id or None,
                 part.fate,
-                holds_data=holds_data(part, probed),
-                emptied=part.path in self.emptied,
+                holds_data=(holds_data := self.holds_data(part, probed)),
+                emptied=holds_data and part.path in self.emptied,
             )
             for part in self.parts
         )
@@ -102,6 +134,7 @@ def forecast_of(tree: Tree, neighbours: Neighbours) -> Forecast:
     neighbours = neighbours.including(member.stack for member in tree.members)
     parts: list[Part] = []
     assumed: list[str] = []
+    written: dict[str, Any] = {}
     for member in tree.members:
         left_whole = any(part.path == member.path and not part.goes for part in parts)
         template = parse_template(member.template)
@@ -110,6 +143,7 @@ def forecast_of(tree: Tree, neighbours: Neighbours) -> Forecast:
         for resource in existing(member.resources):
             path, name = member.path_of(resource.logical_id), resource.logical_id
             properties = resolver.properties(name)
+            written[path] = template.resources.get(name, {}).get("Properties")
             policy = resolver.resolve(template.resources.get(name, {}).get("DeletionPolicy"))
             if left_whole or resource.status == "DELETE_SKIPPED":
                 policy = "Retain"
@@ -125,7 +159,7 @@ def forecast_of(tree: Tree, neighbours: Neighbours) -> Forecast:
                     fate=_fate(resource.type, properties, policy),
                 )
             )
-    return Forecast(tree, tuple(parts), tuple(assumed))
+    return Forecast(tree, tuple(parts), tuple(assumed), written)
 
 
 def existing(resources: Iterable[LiveResource]) -> Iterator[LiveResource]:
@@ -133,21 +167,6 @@ def existing(resources: Iterable[LiveResource]) -> Iterator[LiveResource]:
         never_made = not resource.physical_id and resource.status.endswith(("_FAILED", "_SKIPPED"))
         if resource.status != "DELETE_COMPLETE" and not never_made:
             yield resource
-
-
-def holds_data(part: Part, probed: Probed) -> bool:
-    record = type_of(part.type)
-    if record.data_if_filled:
-        return part.path in probed.filled
-    if record.data_if:
-        return record.data_if.holds(part.properties)
-    if types.is_certificate(part.type, part.path):
-        # The validation records that it can clean up are shared by every certificate for the name.
-        return is_true(part.properties.get("CleanupRecords"))
-    # A known handler is judged by its target.
-    if record.stateless or record.is_known_handler:
-        return False
-    return not _is_cluster_member(part.type, part.properties)
 
 
 def _fate(kind: str, properties: Mapping[str, Any], policy: Any) -> Fate:

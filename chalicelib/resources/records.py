@@ -147,10 +147,20 @@ class Eraser(NamedTuple):
     empties: bool = False
 
 
+class Links(Protocol):
+    """The references within a tree. With no `kinds`, resources of every type count."""
+
+    def targets(self, part: Part, *kinds: str) -> list[Part]:
+        """What the part refers to."""
+
+    def sources(self, part: Part, *kinds: str) -> list[Part]:
+        """What refers to the part."""
+
+
 class DataIf(NamedTuple):
     # Completes the manual's "Counts as data".
     manual: str
-    holds: Callable[[Properties], bool]
+    holds: Callable[[Part, Links], bool]
 
 
 class Address(NamedTuple):
@@ -173,7 +183,7 @@ class ResourceType:
     stateless: bool = False
     # Overrules `stateless`.
     data_if: DataIf | None = None
-    # Completes the manual's "Counts as data", for a type that does only if `contents` says so.
+    # Completes the manual's "Counts as data", for a type that does if `contents` says so.
     data_if_filled: str = ""
     # CloudFormation cannot delete it while `contents` finds anything.
     must_be_empty: bool = False
@@ -268,6 +278,10 @@ class ArnService(NamedTuple):
 def stateless(service: str, names: str) -> list[ResourceType]:
     """Types of which there is no more to say."""
     return [ResourceType(f"AWS::{service}::{name}", stateless=True) for name in names.split()]
+
+
+def if_given(name: str) -> DataIf:
+    return DataIf(f"If `{name}` is given", lambda part, _: name in part.properties)
 
 
 def start_matching(pattern: str) -> Callable[[str], str]:

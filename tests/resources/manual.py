@@ -34,7 +34,9 @@ def data():
     def when(record):
         if record.cluster_property:
             return f"Unless its `{record.cluster_property}` names a cluster"
-        return record.data_if_filled or (record.data_if and record.data_if.manual)
+        return ". ".join(
+            filter(None, (record.data_if_filled, record.data_if and record.data_if.manual))
+        )
 
     return [("Type", "Counts as data"), *grouped((record, when(record)) for record in records())]
 

@@ -6,6 +6,7 @@ from chalicelib.model.thing import Thing
 from chalicelib.references.holdings import holdings_of
 from chalicelib.resources import types
 from chalicelib.resources.types import type_of
+from tests.support.parts import part
 from tests.support.values import ACCOUNT, stack
 
 UNTYPED = "AWS::CloudFormation::CustomResource"
@@ -27,7 +28,10 @@ def test_only_a_custom_resource_is_a_certificate_by_its_name(kind, logical_id, c
 
 
 def test_a_replica_is_kept_only_if_its_handler_is_told_to_skip_it():
-    deletes = type_of("Custom::DynamoDBReplica").data_if.holds
+    def deletes(properties):
+        kind = "Custom::DynamoDBReplica"
+        return type_of(kind).data_if.holds(part("It", kind, **properties), None)
+
     assert not deletes({"SkipReplicaDeletion": "true"})
     assert deletes({"SkipReplicaDeletion": "false"})
     assert deletes({})

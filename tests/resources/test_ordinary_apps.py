@@ -19,7 +19,7 @@ EXPECTED = {
     "FarParameterReader": {"leftovers": {SDK_CALL_LOGS}},
     "FarParameterWriter": {"data-loss": {"Call"}, "leftovers": {SDK_CALL_LOGS}},
     "FargateService": {"leftovers": {"WebTaskDefwebLogGroup"}},
-    "GraphQl": {"leftovers": {"Users"}},
+    "GraphQl": {"data-loss": {"UsersWeb"}, "leftovers": {"Users"}},
     "HttpApiWithTable": {"data-loss": {"Orders"}, "leftovers": {"HandlerLogGroup"}},
     "Network": {},
     "OlderCertificate": {"leftovers": {"CertificateCertificateRequestorFunctionLogGroup"}},
@@ -41,8 +41,8 @@ EXPECTED = {
         "data-loss": {"Call"},
         "leftovers": {SDK_CALL_LOGS},
     },
-    "SignIn": {},
-    "StaticSite": {"data-loss": {"Files"}, "leftovers": {"CustomCDKBucketDeployment"}},
+    "SignIn": {"data-loss": {"Client"}},
+    "StaticSite": {"leftovers": {"CustomCDKBucketDeployment"}},
     "Uploads": {"leftovers": {"Inbox", "HandlerLogGroup"}},
     "Webhook": {},
     "Workflow": {"leftovers": {"HandlerLogGroup"}},
@@ -64,3 +64,10 @@ def test_an_ordinary_app_gets_exactly_its_findings_beside_all_the_others(world, 
     stacks = {other: site.add(other, ordinary(other)) for other in EXPECTED}
     found = site.findings(stacks[name])
     assert {code: set(map(without_hashes, s)) for code, s in found.items()} == EXPECTED[name]
+
+
+def test_a_site_whose_files_were_uploaded_loses_them(world, gateway):
+    site = Site(world, gateway)
+    stack = site.add("StaticSite", ordinary("StaticSite"))
+    site.services.filled.update(stack.physical_ids.values())
+    assert set(map(without_hashes, site.findings(stack)["data-loss"])) == {"Files"}

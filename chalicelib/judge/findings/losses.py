@@ -6,7 +6,7 @@ from ...model.finding import Code, Finding, finding
 from ...model.forecast import Fate, Part, Probed
 from ...model.text import listed
 from ...resources import types
-from ...resources.forecast import Forecast, holds_data
+from ...resources.forecast import Forecast
 from ...resources.types import type_of
 
 
@@ -16,7 +16,7 @@ def data_loss(forecast: Forecast, probed: Probed) -> Iterator[Finding]:
         for part in forecast.parts
         if part.fate is Fate.DESTROYED
         and not type_of(part.type).is_logs
-        and holds_data(part, probed)
+        and forecast.holds_data(part, probed)
     ]
     handlers = [part for part in destroyed if types.is_custom(part.type)]
     stores = [part for part in destroyed if not types.is_custom(part.type)]

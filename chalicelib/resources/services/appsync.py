@@ -52,7 +52,7 @@ TYPES = [
     ),
     *stateless(
         "AppSync",
-        """ApiCache ApiKey ChannelNamespace DataSource DomainName DomainNameApiAssociation
+        """ApiCache ChannelNamespace DataSource DomainName DomainNameApiAssociation
         FunctionConfiguration GraphQLSchema Resolver SourceApiAssociation""",
     ),
 ]

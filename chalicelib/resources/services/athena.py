@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from ...model.forecast import Obstacle, Part
 from ..obstacles import foreign, ids, values
-from ..records import Calls, Obstacles, Probe, ResourceType, stateless
+from ..records import Calls, DataIf, Obstacles, Probe, ResourceType, stateless
 from ..templates.resolve import is_true
 
 
@@ -22,6 +22,10 @@ def _saved_queries(call: Calls, part: Part) -> Iterator[Obstacle]:
 TYPES = [
     ResourceType(
         "AWS::Athena::WorkGroup",
+        data_if=DataIf(
+            "If `RecursiveDeleteOption` is true",
+            lambda group, _: is_true(group.properties.get("RecursiveDeleteOption")),
+        ),
         obstacles=[
             Obstacles(
                 "Saved queries and prepared statements, unless it has `RecursiveDeleteOption`",

@@ -9,6 +9,8 @@ from ..records import (
     REGION,
     Address,
     Calls,
+    DataIf,
+    Links,
     Metrics,
     Obstacles,
     Probe,
@@ -49,11 +51,17 @@ _SIGN_INS = {
 }
 
 
+def _pool_stays(client: Part, links: Links) -> bool:
+    """Its users remain, but the id and secret that their apps hold are never issued again."""
+    return not any(pool.goes for pool in links.targets(client, "AWS::Cognito::UserPool"))
+
+
 TYPES = [
     ResourceType("AWS::Cognito::IdentityPool", front_door=lambda _: True),
     ResourceType(
         "AWS::Cognito::UserPoolClient",
         stateless=True,
+        data_if=DataIf("If its pool is retained, or is outside the tree", _pool_stays),
         metrics=[Metrics("User pool, and each app client", "AWS/Cognito", _SIGN_INS, _client)],
     ),
     ResourceType(

@@ -1,4 +1,4 @@
-"""CDK's own custom resources."""
+"""The custom resources of CDK, and of well-known construct libraries."""
 
 import re
 from dataclasses import replace
@@ -65,8 +65,10 @@ def _parent_account(properties: Properties, _: Stack) -> str | None:
 
 TYPES = [
     ResourceType(
-        "Custom::AWS", data_if=DataIf("If it has a delete call", lambda given: "Delete" in given)
+        "Custom::AWS",
+        data_if=DataIf("If it has a delete call", lambda part, _: "Delete" in part.properties),
     ),
+    ResourceType("Custom::AWSCDK-EKS-KubernetesObjectValue", harmless=True),
     ResourceType("Custom::AWSCDKCfnJson", harmless=True),
     ResourceType("Custom::AWSCDKCfnJsonStringify", harmless=True),
     ResourceType("Custom::AWSCDKOpenIdConnectProvider", harmless=True),
@@ -95,7 +97,9 @@ TYPES = [
     ResourceType("Custom::DescribeCognitoUserPoolClient", harmless=True),
     ResourceType(
         "Custom::DynamoDBReplica",
-        data_if=DataIf("Unless it has `SkipReplicaDeletion`", _deletes_replica),
+        data_if=DataIf(
+            "Unless it has `SkipReplicaDeletion`", lambda part, _: _deletes_replica(part.properties)
+        ),
         things=_replica,
     ),
     ResourceType(
@@ -124,4 +128,12 @@ TYPES = [
     ResourceType("Custom::Trigger", harmless=True),
     ResourceType("Custom::UserPoolCloudFrontDomainName", harmless=True),
     ResourceType("Custom::VpcRestrictDefaultSG", harmless=True),
+    # cdklabs' cdk-ecr-deployment and deploy-time-build.
+    ResourceType("Custom::CDKContainerImageBuild", harmless=True),
+    ResourceType("Custom::CDKECRDeployment", harmless=True),
+    ResourceType("Custom::CDKNodejsBuild", harmless=True),
+    ResourceType("Custom::CDKSociIndexBuild", harmless=True),
+    # AWS Solutions Constructs.
+    ResourceType("Custom::KmsKeyPolicyUpdater", harmless=True),
+    ResourceType("Custom::TemplateWriter", harmless=True),
 ]

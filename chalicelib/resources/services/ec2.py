@@ -8,6 +8,8 @@ from ..providers import words_in
 from ..records import (
     ArnService,
     Calls,
+    DataIf,
+    Links,
     Metrics,
     Obstacles,
     Probe,
@@ -117,10 +119,22 @@ def _endpoints(call: Calls, part: Part) -> Iterator[Obstacle]:
 _INTERFACES = Obstacles("Network interfaces", Probe(_interfaces, ["ec2:DescribeNetworkInterfaces"]))
 
 
+def _stands_alone(address: Part, links: Links) -> bool:
+    """A released address is gone for good, and others' allow-lists and DNS may hold it."""
+    return not any(gateway.goes for gateway in links.sources(address, "AWS::EC2::NatGateway"))
+
+
 TYPES = [
     ResourceType("AWS::EC2::VPNConnection", front_door=lambda _: True),
     ResourceType("AWS::EC2::ClientVpnEndpoint", front_door=lambda _: True),
-    ResourceType("AWS::EC2::EIP", stateless=True, id_prefix="eipalloc"),
+    ResourceType(
+        "AWS::EC2::EIP",
+        stateless=True,
+        data_if=DataIf(
+            "Unless it is the address of a NAT gateway that goes with it", _stands_alone
+        ),
+        id_prefix="eipalloc",
+    ),
     ResourceType(
         "AWS::EC2::Instance",
         protection=Probe(

@@ -1,5 +1,15 @@
 from ...model.forecast import Part
-from ..records import ACCOUNT, AMAZON, REGION, Address, Calls, Probe, ResourceType, Setting
+from ..records import (
+    ACCOUNT,
+    AMAZON,
+    REGION,
+    Address,
+    Calls,
+    Probe,
+    ResourceType,
+    Setting,
+    if_given,
+)
 
 
 def _has_images(call: Calls, part: Part) -> bool:
@@ -18,6 +28,8 @@ TYPES = [
     ResourceType("AWS::ECR::ReplicationConfiguration", settings=[Setting("registry replication")]),
     ResourceType(
         "AWS::ECR::Repository",
+        data_if=if_given("RepositoryName"),
+        data_if_filled="If it holds anything",
         must_be_empty=True,
         exists=Probe(_exists, ["ecr:ListImages"], not_found=["RepositoryNotFoundException"]),
         contents=Probe(_has_images, ["ecr:ListImages"], not_found=["RepositoryNotFoundException"]),

@@ -10,6 +10,7 @@ from ..records import (
     ResourceType,
     Setting,
     SwitchKind,
+    if_given,
     stateless,
 )
 from ..switches import Reading, Switch
@@ -146,6 +147,11 @@ TYPES = [
         stateless=True,
         settings=[Setting("capacity providers", ("Cluster",))],
     ),
-    ResourceType("AWS::ECS::Service", stateless=True, switch=_SERVICE),
+    ResourceType(
+        "AWS::ECS::Service",
+        stateless=True,
+        data_if=if_given("VolumeConfigurations"),
+        switch=_SERVICE,
+    ),
     *stateless("ECS", "CapacityProvider TaskDefinition TaskSet"),
 ]

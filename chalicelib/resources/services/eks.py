@@ -4,6 +4,7 @@ from typing import Any
 from ...model.forecast import Obstacle, Part
 from ..obstacles import foreign, names
 from ..records import NO_SWITCH, Calls, Obstacles, Probe, ResourceType
+from .autoscaling import DATA_DISKS
 
 
 def _is_protected(call: Calls, part: Part) -> Any:
@@ -22,6 +23,7 @@ def _compute(call: Calls, part: Part) -> Iterator[Obstacle]:
 
 
 TYPES = [
+    ResourceType("AWS::EKS::Nodegroup", stateless=True, data_if=DATA_DISKS),
     ResourceType(
         "AWS::EKS::Cluster",
         protection=Probe(

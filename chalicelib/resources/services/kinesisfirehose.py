@@ -3,6 +3,8 @@ from ..records import Metrics, ResourceType, dimension
 TYPES = [
     ResourceType(
         "AWS::KinesisFirehose::DeliveryStream",
+        # It buffers only while it is in use, which its metrics show.
+        stateless=True,
         arn="firehose:deliverystream/",
         named_by=["deliverystream"],
         metrics=[

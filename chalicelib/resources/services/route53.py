@@ -6,6 +6,7 @@ from ..obstacles import foreign, is_among, last_name
 from ..records import (
     ArnService,
     Calls,
+    DataIf,
     DnsRecords,
     Obstacles,
     Probe,
@@ -46,6 +47,11 @@ def _records(call: Calls, part: Part) -> Iterator[Obstacle]:
 TYPES = [
     ResourceType(
         "AWS::Route53::HostedZone",
+        # Others' records stop the deletion, but a public zone's name servers are never reissued.
+        data_if=DataIf(
+            "Unless it has `VPCs`, and so is private",
+            lambda zone, _: not zone.properties.get("VPCs"),
+        ),
         arn="route53:hostedzone/",
         named_by=["hostedzone"],
         obstacles=[

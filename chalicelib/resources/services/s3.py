@@ -8,6 +8,8 @@ from ..records import (
     Address,
     ArnService,
     Calls,
+    DataIf,
+    Links,
     Obstacles,
     Probe,
     ResourceType,
@@ -15,9 +17,17 @@ from ..records import (
     start_matching,
     stateless,
 )
-from ..templates.resolve import is_true
+from ..templates.parse import mapping
+from ..templates.resolve import is_true, strings
 
 _NAME = r"(?P<name>[a-z0-9.-]{3,63})"
+# The key under which a notification names its reader, and the reader's type.
+_READERS = {
+    "Function": "AWS::Lambda::Function",
+    "LambdaFunction": "AWS::Lambda::Function",
+    "Queue": "AWS::SQS::Queue",
+    "Topic": "AWS::SNS::Topic",
+}
 
 
 def _has_objects(call: Calls, part: Part) -> Any:
@@ -43,9 +53,31 @@ def _locked_objects(call: Calls, part: Part) -> Iterator[Obstacle]:
         yield Obstacle("objects", "that Object Lock may keep from its handler")
 
 
+def _is_more_than_its_objects(bucket: Part, links: Links) -> bool:
+    """Anyone may take a name that is freed. And an inbox is empty whenever its reader keeps up."""
+    notifiers = [bucket, *links.sources(bucket, "Custom::S3BucketNotifications")]
+    return "BucketName" in bucket.properties or any(
+        _notifies_outside(each, bucket, links) for each in notifiers
+    )
+
+
+def _notifies_outside(notifier: Part, bucket: Part, links: Links) -> bool:
+    """A reader inside the tree is metered, so that its work shows as `active`."""
+    given = mapping(notifier.properties.get("NotificationConfiguration"))
+    if "EventBridgeConfiguration" in given and not links.sources(bucket, "AWS::Events::Rule"):
+        return True
+    readers = {text for key, text in strings(given) if key.removesuffix("Arn") in _READERS}
+    return len(readers) > len(links.targets(notifier, *_READERS.values(), "AWS::Lambda::Alias"))
+
+
 TYPES = [
     ResourceType(
         "AWS::S3::Bucket",
+        data_if=DataIf(
+            "If `BucketName` is given, or it reports uploads to something outside the tree",
+            _is_more_than_its_objects,
+        ),
+        data_if_filled="If it holds anything",
         must_be_empty=True,
         exists=Probe(_exists, ["s3:ListBucketVersions"], not_found=["NoSuchBucket"]),
         contents=Probe(_has_objects, ["s3:ListBucketVersions"], not_found=["NoSuchBucket"]),

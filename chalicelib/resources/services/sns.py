@@ -1,6 +1,15 @@
 from ...model.forecast import Part
 from ..obstacles import ids, is_among, naming, values
-from ..records import ArnService, Calls, DataIf, Metrics, Probe, ResourceType, Setting, dimension
+from ..records import (
+    ArnService,
+    Calls,
+    Metrics,
+    Probe,
+    ResourceType,
+    Setting,
+    dimension,
+    if_given,
+)
 from ..templates.parse import mapping
 from ..templates.resolve import as_list, known
 
@@ -38,7 +47,7 @@ TYPES = [
     ResourceType(
         "AWS::SNS::Topic",
         stateless=True,
-        data_if=DataIf("If it has an `ArchivePolicy`", lambda given: "ArchivePolicy" in given),
+        data_if=if_given("ArchivePolicy"),
         arn="sns:",
         own_name="TopicName",
         named_by=["topic"],
