@@ -102,13 +102,6 @@ class Deriver:
     def facts(self, source: Source) -> Json:
         leaves = list(source.leaves())
         refers = self._refers(source, leaves)
-        parents = [
-            name
-            for name in dict.fromkeys([*source.identifier, *source.schema.get("required", ())])
-            if any(
-                family.startswith(f"{self._service(source)} ") for family in refers.get(name, ())
-            )
-        ]
         alone = [source.identifier, *source.schema.get("additionalIdentifiers", ())]
         is_identifier = [source.name] in alone or [f"/properties/{source.name}"] in alone
         facts = {
@@ -116,13 +109,23 @@ class Deriver:
             "identifier": source.identifier,
             "name": source.name,
             "name_is_fixed": is_identifier or source.name in source.fixed,
-            "parents": parents,
+            "parents": self._parents(source, refers),
             "identity": _identity(source, refers),
             "refers": refers,
             "protections": list(_protections(source, leaves)),
             **self._arn(source),
         }
         return {key: value for key, value in facts.items() if value}
+
+    def _parents(self, source: Source, refers: Mapping[str, list[str]]) -> list[str]:
+        required = [name for name in source.schema.get("required", ()) if name in source.fixed]
+        names = [] if source.identifier == [source.name] else [*source.identifier, *required]
+        service = f"{self._service(source)} "
+        return [
+            name
+            for name in dict.fromkeys(names)
+            if any(family.startswith(service) for family in refers.get(name, ()))
+        ]
 
     def _service(self, source: Source) -> str:
         return self._services[source.group]
@@ -135,7 +138,12 @@ class Deriver:
         for path, node in leaves:
             is_text = "string" in node.get("type", "string") and "enum" not in node
             # A catalog's id is the account's.
-            if is_text and path not in {(source.name,), ("CatalogId",)} and "Tags" not in path:
+            if (
+                is_text
+                and path != (source.name,)
+                and path[-1] != "CatalogId"
+                and "Tags" not in path
+            ):
                 key = "".join(path[-2:]) if path[-1] in ("Name", "Id") else path[-1]
                 targets = self._declared(node) or self._guessed(source, key)
                 # A nested block often repeats the resource's own name.
@@ -164,7 +172,9 @@ class Deriver:
                 exact = [each for each in named if each.noun == word]
                 if 0 < len(exact) <= 3 and re.search(r"[a-z][A-Z]", word):
                     return exact
-        return []
+        # As a Schedule's GroupName is a ScheduleGroup's.
+        longer = self._by_word.get(source.noun + _REFERRING.sub("", key), [])
+        return [each for each in longer if each.group == source.group and each is not source]
 
     def _arn(self, source: Source) -> Json:
         resources = self._policies.get(self._service(source), {}).get("Resources", {})

@@ -1,13 +1,15 @@
 """What a resource declares that another stack could declare too."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, product
 from typing import Any, NamedTuple
 
 from ..model.stack import Stack
 from ..model.thing import Thing
 from ..resources.arns import thing_named
+from ..resources.records import Declared
+from ..resources.schemas import schema_of
 from ..resources.templates.resolve import as_list, known
 from ..resources.types import type_of
 from .mentions import dns_name
@@ -47,6 +49,30 @@ def holdings_of(kind: str, properties: Mapping[str, Any], stack: Stack) -> Itera
         account = dns.account(properties, stack)
         for each in dns.read(properties):
             yield Holding("DNS record", None) if account is None else _record(account, each)
+
+
+def claiming_properties(kind: str) -> Sequence[str]:
+    """The properties that claims_of reads for a type."""
+    record = type_of(kind)
+    if record.claims:
+        return record.claims.properties
+    return () if record.settings or record.dns_records else schema_of(kind).identity
+
+
+def claims_of(kind: str, properties: Mapping[str, Any], physical_id: str) -> Iterator[Declared]:
+    """By its record, or else by what its schema says makes two of its type one and the same."""
+    schema, names = schema_of(kind), claiming_properties(kind)
+    if claims := type_of(kind).claims:
+        yield from claims.read(properties, physical_id)
+    # CloudFormation makes up a name that is left out.
+    elif properties.keys() & names and (schema.name not in names or schema.name in properties):
+        values = (properties.get(name, "-") for name in names)
+        yield Declared("attachment", (schema.family, *values))
+
+
+def holding_of(claim: Declared, stack: Stack) -> Holding:
+    region = stack.region if claim.regional else ""
+    return _holding(claim.noun, stack.account, region, claim.identity)._replace(within=claim.within)
 
 
 def records_of(kind: str, properties: Mapping[str, Any]) -> list[Mapping[str, Any]]:

@@ -1,15 +1,18 @@
 """Every way in which another stack's template could name a resource that exists."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from ..model.forecast import Part
 from ..model.thing import Thing
 from ..resources import types
 from ..resources.arns import thing_named, things_in
+from ..resources.schemas import schema_of
 from ..resources.templates.parse import mapping
 from ..resources.templates.resolve import as_list, known, strings
 from ..resources.types import type_of
-from .mentions import with_id
+from .by_name import names_given, of_family
+from .mentions import is_random_id, public_address, with_id
 from .sdk_calls import sdk_call
 
 
@@ -27,6 +30,28 @@ def _names(part: Part) -> Iterator[Thing | None]:
     # An id joined with bars, such as a route's, is made of others' ids.
     elif "|" not in part.physical_id:
         yield from _names_of_a_whole_resource(part)
+    yield from names_given(part.type, _with_its_name(part), part.stack)
+    yield from _ids_within(part)
+
+
+def _with_its_name(part: Part) -> Mapping[str, Any]:
+    """Some types take it inside a block, as Glue's do."""
+    is_given = ("Name", part.physical_id) in strings(dict(part.properties))
+    own_name = type_of(part.type).own_name
+    return {own_name: part.physical_id, **part.properties} if is_given else part.properties
+
+
+def _ids_within(part: Part) -> Iterator[Thing]:
+    """Its own id, where the physical id is an ARN, or has its parent's id as well."""
+    schema, pieces = schema_of(part.type), part.physical_id.split("|")
+    if len(pieces) > 1:
+        pairs = zip(schema.identifier, pieces, strict=False)
+        own = [piece for name, piece in pairs if name not in schema.refers]
+    else:
+        own = part.physical_id.split("/")[1:][-1:] if part.physical_id.startswith("arn:") else []
+    for piece in filter(is_random_id, own):
+        if not any(piece in text for _, text in strings(dict(part.properties))):
+            yield with_id(piece, part.stack)
 
 
 def _names_of_a_whole_resource(part: Part) -> Iterator[Thing | None]:
@@ -45,6 +70,10 @@ def _names_of_a_whole_resource(part: Part) -> Iterator[Thing | None]:
     # An id that the template gives is a common word, or is the id of some other resource.
     if all(text != name for _, text in strings(dict(part.properties))):
         yield with_id(name, stack)
+        yield from public_address(name)
+    schema = schema_of(kind)
+    if not (schema.parents or schema.identity or record.id_prefix or ":" in name):
+        yield from of_family(schema.family, name, stack)
 
 
 def _made_by(part: Part) -> Iterator[Thing | None]:

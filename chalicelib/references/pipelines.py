@@ -12,7 +12,7 @@ from ..resources.forecast import Forecast
 from ..resources.templates.parse import mapping, parse_template
 from ..resources.templates.resolve import UNKNOWN, Neighbours, Resolver, known
 from .index import Reference, refer
-from .uses import aspect_of
+from .uses import aspect_of, places_that_may_mean
 
 # No stack's name has any of the characters that begin or end a variable, or UNKNOWN.
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9-]")
@@ -42,11 +42,7 @@ def deployed_by_kept_pipelines(forecast: Forecast, neighbours: Neighbours) -> It
 def ways_to_deploy(stack: Stack) -> Iterator[tuple[Thing, str]]:
     """Every target that means, or could mean, the stack. Each comes with what its action does."""
     for key in stack.keys:
-        vague = [
-            key._replace(region=UNKNOWN),
-            key._replace(account=UNKNOWN),
-            key._replace(account=UNKNOWN, region=UNKNOWN),
-        ]
+        vague = places_that_may_mean(key)
         yield _deployment_of(key), "deploys this stack"
         for place in vague:
             yield _deployment_of(place), "may deploy this stack, as an action's place is unknown,"
@@ -58,11 +54,7 @@ def ways_to_deploy(stack: Stack) -> Iterator[tuple[Thing, str]]:
 
 
 def _deployment_of(key: StackKey) -> Thing:
-    """Whichever of the account and the region is known narrows it."""
-    thing = aspect_of("deployment", key)
-    return thing._replace(
-        account=known(key.account) or thing.account, region=known(key.region) or ""
-    )
+    return aspect_of("deployment", key)
 
 
 def _actions_in(value: Any) -> Iterator[Mapping[str, Any]]:

@@ -9,11 +9,14 @@ from ..model.thing import Thing
 from ..resources import types
 from ..resources.arns import thing_named
 from ..resources.parameters import parameter_in
+from ..resources.schemas import schema_of
 from ..resources.templates.parse import Template, mapping
 from ..resources.templates.resolve import UNKNOWN, Resolver, known, strings
 from ..resources.types import type_of
-from .mentions import delegation_of, hosts_in, mentioned, public_zone
+from .by_name import named_by_properties, names_given
+from .mentions import delegation_of, host_named, hosts_in, mentioned, public_zone
 from .sdk_calls import sdk_call
+from .variables import named_by_variables
 
 _DYNAMIC = re.compile(r"\{\{resolve:(ssm|ssm-secure|secretsmanager):([^{}]+)\}\}")
 # Nearly every CDK stack names these, and the stack that holds them is never deleted.
@@ -23,7 +26,7 @@ _BOOTSTRAP = re.compile(
     r"|(?:cfn-exec|deploy|file-publishing|image-publishing|lookup)-role)-[0-9]{12}-[a-z0-9-]+"
 )
 # Of the things with no account, only these can belong to a stack.
-_OWNED_WITHOUT_ACCOUNT = ("s3:", "route53:hostedzone/", "ec2:", "delegation ")
+_OWNED_WITHOUT_ACCOUNT = ("s3:", "route53:hostedzone/", "ec2:", "delegation ", "address ")
 _ANY_ACCOUNT = "any"
 _VARIABLE_LISTS = ("Environment", "EnvironmentVariables", "RuntimeEnvironmentVariables")
 # CodeBuild's variables can name where their value is. These keys say the same.
@@ -38,21 +41,48 @@ def outputs_of(key: StackKey) -> Thing:
 
 
 def aspect_of(aspect: str, key: StackKey) -> Thing:
-    """If the account or region is unknown, it could be any stack of that name."""
-    place = key.place if all(map(known, key.place)) else (_ANY_ACCOUNT, "")
-    return Thing(*place, f"{aspect} of {key.name}")
+    """Whichever of the account and the region is known narrows it."""
+    account, region = known(key.account) or _ANY_ACCOUNT, known(key.region) or ""
+    return Thing(account, region, f"{aspect} of {key.name}")
+
+
+def places_that_may_mean(key: StackKey) -> list[StackKey]:
+    return [
+        key._replace(region=UNKNOWN),
+        key._replace(account=UNKNOWN),
+        key._replace(account=UNKNOWN, region=UNKNOWN),
+    ]
 
 
 def uses_of(template: Template, stack: Stack) -> Iterator[Use]:
     if stack.role_arn:
         yield "its service role", thing_named(types.ROLE, stack.role_arn, stack)
+    own = set(_own_names(template, stack))
     for source, thing in _all_uses(template, stack):
-        if thing is None or _is_worth_indexing(thing):
+        if thing is None or (_is_worth_indexing(thing) and not _is_among(thing, own)):
             yield source, thing
 
 
+def _own_names(template: Template, stack: Stack) -> Iterator[Thing]:
+    """A name that the template gives means its own resource, whoever else has the name."""
+    resolver = Resolver(template, stack)
+    for resource in template.resources.values():
+        kind, written = resource["Type"], mapping(resource.get("Properties"))
+        key = type_of(kind).own_name or schema_of(kind).name
+        if key in written and resolver.exists(resource):
+            name = resolver.resolve(written[key])
+            yield from names_given(kind, {key: name}, stack)
+            if kind == types.NAMESPACE and known(name):
+                yield host_named(f"*.{name}", stack)
+
+
+def _is_among(thing: Thing, own: set[Thing]) -> bool:
+    domain = thing.name.partition(".")[2] if thing.name.startswith("host ") else None
+    return thing in own or (domain is not None and thing._replace(name=f"host *.{domain}") in own)
+
+
 def _is_worth_indexing(thing: Thing) -> bool:
-    vague = "*" in thing.name or UNKNOWN in thing.name
+    vague = ("*" in thing.name and not thing.name.startswith("host ")) or UNKNOWN in thing.name
     owned = thing.account not in {"", "aws"} or thing.name.startswith(_OWNED_WITHOUT_ACCOUNT)
     return owned and not vague and not _BOOTSTRAP.fullmatch(thing.name)
 
@@ -85,7 +115,9 @@ def _used_by(name: str, resource: Mapping[str, Any], resolver: Resolver) -> Iter
     # Instances read their set-up from this part of the metadata.
     setup = resolver.resolve(mapping(resource.get("Metadata")).get("AWS::CloudFormation::Init"))
     yield from _read_by(kind, properties, resolver.stack)
+    yield from named_by_properties(kind, properties, resolver.stack)
     values = [_keyed_by_name(properties), setup]
+    yield from filter(None, named_by_variables(kind, values[0], resolver.stack))
     yield from _named_in(values, resolver, needs_hosts=not types.is_certificate(kind, name))
 
 

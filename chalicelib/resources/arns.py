@@ -16,6 +16,8 @@ _ARN = re.compile(
     # One ARN can hold another, as an API's integration holds its function's.
     r"((?:(?!arn:aws)[^\s\"'\\,;<>(){}\[\]])+)"
 )
+_PARENT = re.compile(r"[\w-]+/[^/*]+(?=/[\w-]+/)")
+_SLASHES_IN_NAMES = ("ecr", "kms")
 _WILDCARD_END = re.compile(r"(?<=\w)[/:]?\*$")
 
 
@@ -38,6 +40,15 @@ class Arn(NamedTuple):
         pattern = arn_service(self.service).qualified
         found = re.match(pattern, self.resource) if pattern else None
         return Thing(self.account, self.region, f"{self.service}:{found[0]}") if found else None
+
+    @property
+    def parent(self) -> Thing | None:
+        """As application/a is of application/a/environment/b."""
+        found = _PARENT.match(self.resource)
+        is_known = self.service in catalog().arns or self.service in _SLASHES_IN_NAMES
+        if not found or is_known:
+            return None
+        return Thing(self.account, self.region, f"{self.service}:{found[0]}")
 
 
 def parse_arn(text: str) -> Arn | None:
@@ -79,7 +90,7 @@ def thing_named(kind: str, name: str, stack: Stack) -> Thing | None:
 def things_in(text: str, stack: Stack) -> Iterator[Thing]:
     """What a string names by ARN, address or EC2 id, anywhere in it."""
     for arn in map(Arn._make, _ARN.findall(text)):
-        yield from filter(None, (arn.thing, arn.qualified))
+        yield from filter(None, (arn.thing, arn.qualified, arn.parent))
     records = catalog()
     for name in records.id_pattern.findall(text):
         yield _thing_with_id(stack.account, stack.region, name)

@@ -126,6 +126,39 @@ class Setting(NamedTuple):
     read: Callable[[Properties], Properties] = lambda properties: properties
 
 
+class Declared(NamedTuple):
+    """Like a Setting, but one resource may make many, and one that is unknown raises nothing."""
+
+    noun: str
+    identity: tuple[Any, ...]
+    # Narrows it. Empty means that it could be any.
+    within: str = ""
+    regional: bool = True
+    # If not, the resource needs the thing, and its own deletion leaves it alone.
+    removes: bool = True
+
+
+class Declares(NamedTuple):
+    # What the manual calls them.
+    manual: str
+    # All the properties that `read` reads.
+    properties: tuple[str, ...]
+    # It is given the resource's physical id too.
+    read: Callable[[Properties, str], Iterable[Declared]]
+
+
+class Serving(NamedTuple):
+    # The property that names the resource which is reached through this one.
+    parent: str
+    # The property that names who reaches it so. With none, everyone does.
+    client: str = ""
+
+
+class BackupChoice(NamedTuple):
+    arns: Sequence[str] = ()
+    tags: Sequence[tuple[Any, Any]] = ()
+
+
 class DnsRecords(NamedTuple):
     # All the properties that the functions read.
     properties: tuple[str, ...]
@@ -174,7 +207,10 @@ class Address(NamedTuple):
 
 @dataclass(frozen=True)
 class ResourceType:
-    """The defaults are the safe ones, and stand for every type that has no record."""
+    """The defaults are the safe ones, and stand for every type that has no record.
+
+    `type_of` fills in `arn` and `own_name` from the type's schema, where that gives them.
+    """
 
     name: str
 
@@ -239,7 +275,15 @@ class ResourceType:
 
     # What it declares or needs outside itself.
     settings: Sequence[Setting] = ()
+    claims: Declares | None = None
     dns_records: DnsRecords | None = None
+    # The hosts that answer because of it, given the tree's parts. "*" stands for any domain.
+    hosts: Callable[[Part, Sequence[Part]], Iterable[str]] = lambda _part, _parts: ()
+    serves: Serving | None = None
+    backs_up: Callable[[Properties], BackupChoice] = lambda _: BackupChoice()
+    can_be_backed_up: bool = False
+    # If it is retained, it does nothing until it is used, so what it needs matters only then.
+    is_passive: bool = False
     reads: Callable[[Properties, Stack], Things] = lambda _properties, _stack: ()
 
     # Custom resources.

@@ -30,7 +30,7 @@ class Schema:
     name: str = ""
     # That name cannot be changed, so it is an address and not just a label.
     name_is_fixed: bool = False
-    # The properties that it must have, and that refer to another resource of its service.
+    # The properties that fix which resource of its own service it belongs to.
     parents: Sequence[str] = ()
     # For an attachment or a child: two with the same values of these are one and the same.
     identity: Sequence[str] = ()

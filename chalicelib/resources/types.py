@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from ..errors import JanitorError
 from . import services
 from .records import ArnService, Probe, ResourceType, SwitchKind
-from .schemas import schema_of
+from .schemas import derived, schema_of
 from .switches import Switch
 
 # The types that a check speaks of by name, because it follows how they bear on other types.
@@ -21,6 +21,7 @@ KEY = "AWS::KMS::Key"
 KEY_ALIAS = "AWS::KMS::Alias"
 LOG_GROUP = "AWS::Logs::LogGroup"
 METADATA = "AWS::CDK::Metadata"
+NAMESPACE = "AWS::ServiceDiscovery::PrivateDnsNamespace"
 PARAMETER = "AWS::SSM::Parameter"
 PIPELINE = "AWS::CodePipeline::Pipeline"
 ROLE = "AWS::IAM::Role"
@@ -70,6 +71,18 @@ class Catalog:
     def addresses(self) -> list[tuple[str, re.Pattern[str]]]:
         records = self.types.values()
         return [(each.name, re.compile(at.pattern)) for each in records for at in each.addresses]
+
+    @cached_property
+    def spelled_by_arn(self) -> dict[str, str]:
+        """A type of each family whose ARN is known to end with the name that templates give."""
+        records = map(self.completed, self.types)
+        return {schema_of(each.name).family: each.name for each in records if each.named_by}
+
+    @cached_property
+    def child_families(self) -> frozenset[str]:
+        """Those whose names are unique only within a parent."""
+        schemas = derived().values()
+        return frozenset(each["family"] for each in schemas if {"name", "parents"} <= each.keys())
 
     @cached_property
     def id_pattern(self) -> re.Pattern[str]:

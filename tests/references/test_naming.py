@@ -49,7 +49,12 @@ def call(action, **parameters):
         ("AWS::SQS::Queue", QUEUE_URL, {}, {here("sqs:jobs"), here(f"id {QUEUE_URL}")}),
         ("AWS::EC2::Route", f"rtb-{HEX}|0.0.0.0/0", {}, set()),
         ("AWS::WAFv2::WebACL", "acl|1a|REGIONAL", {}, {here("wafv2:regional/webacl/acl/1a")}),
-        ("AWS::SQS::Queue", "jobs-abcdef", {"QueueName": "jobs-abcdef"}, {here("sqs:jobs-abcdef")}),
+        (
+            "AWS::SQS::Queue",
+            "jobs-abcdef",
+            {"QueueName": "jobs-abcdef"},
+            {here("sqs:jobs-abcdef"), here("name jobs-abcdef")},
+        ),
         (
             "AWS::SecretsManager::Secret",
             f"{SECRET}-AbCdEf",
@@ -175,7 +180,7 @@ def reading(**arguments):
             {here("ssm:parameter/url")},
         ),
         (reading(), {here("outputs of Old")}),
-        (reading(Region=UNRESOLVED), {("any", "", "outputs of Old")}),
+        (reading(Region=UNRESOLVED), {(ACCOUNT, "", "outputs of Old")}),
     ],
 )
 def test_what_a_value_uses(properties, things):

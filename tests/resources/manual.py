@@ -57,8 +57,11 @@ def protection():
 
 
 def settings():
-    nouns = ((r, sentence(", ".join(each.noun for each in r.settings))) for r in records())
-    return [("Type", "Setting"), *grouped(nouns)]
+    def nouns(record):
+        claimed = [record.claims.manual] if record.claims else []
+        return sentence(", ".join([*(each.noun for each in record.settings), *claimed]))
+
+    return [("Type", "Setting"), *grouped((r, nouns(r)) for r in records())]
 
 
 def switches():

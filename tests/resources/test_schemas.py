@@ -3,7 +3,7 @@
 import pytest
 
 from chalicelib.resources.schemas import ProtectionFlag, Schema, derived, schema_of
-from chalicelib.resources.types import type_of
+from chalicelib.resources.types import catalog, type_of
 from scripts.derive_schemas import TARGET, derive
 
 
@@ -47,3 +47,8 @@ def test_a_record_is_laid_over_the_schema():
     assert type_of("AWS::Athena::WorkGroup").own_name == "Name"
     assert type_of("AWS::ApiGateway::RestApi").arn == "execute-api:"
     assert schema_of("Custom::Mine") == Schema(protections=[])
+
+
+def test_a_type_that_is_found_by_name_or_address_has_an_arn():
+    records = map(type_of, catalog().types)
+    assert [r.name for r in records if (r.named_by or r.addresses) and not r.arn] == []

@@ -195,7 +195,8 @@ def test_the_index_holds_no_parameter_value_and_no_bootstrap_rows(site):
 
 def test_resources_are_listed_only_for_a_claim_that_needs_a_physical_id(site):
     site.add("Named", template(Policy=resource("S3::BucketPolicy", Bucket="named")))
-    site.add("Api", ordinary("RestApi"))
+    method = resource("ApiGateway::Method", RestApiId={"Ref": "Api"}, HttpMethod="GET")
+    site.add("Api", template(Api=resource("ApiGateway::RestApi"), Get=method))
     own = site.add("Own", ordinary("Uploads"))
     site.index()
     calls = site.gateway.made("cloudformation:ListStackResources")

@@ -135,7 +135,7 @@ def test_the_orphans_of_a_drop_share_one_reading_of_the_new_stack(org):
     org.deploy("Api New")
     org.sweep()
     assert all("renamed" in org.codes(name) for name in "ABC")
-    assert len(listings_of(org, "New")) == 1
+    assert len(listings_of(org, "New")) == 2  # The other is the index's.
 
 
 def test_a_new_stack_that_cannot_be_read_blocks(org):

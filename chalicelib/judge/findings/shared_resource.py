@@ -7,6 +7,7 @@ from ...model.stack import key_of
 from ...model.text import listed
 from ...references.index import IndexEntry
 from ...references.keys import doomed_keys, keys_of_kept_data
+from ...references.needs import Needs
 from ...references.sdk_calls import sdk_call
 from ...resources.forecast import Erasure, Forecast
 from ...resources.templates.parse import mapping, parse_template
@@ -17,6 +18,7 @@ def shared_resource(forecast: Forecast, left_by_others: Iterable[IndexEntry]) ->
     yield from _handlers_that_reach_outside(forecast)
     yield from _calls_that_reach_outside(forecast)
     yield from _stranded_data(forecast, left_by_others)
+    yield from _needed_by_what_stays(forecast)
 
 
 def _handlers_that_reach_outside(forecast: Forecast) -> Iterator[Finding]:
@@ -75,4 +77,23 @@ def _stranded_data(forecast: Forecast, left_by_others: Iterable[IndexEntry]) -> 
             f"Data would be kept but its key deleted: {listed(pairs)}. "
             "Give the key DeletionPolicy Retain, or waive this if the data is not wanted.",
             (f"{key} {data}" for key, data in stranded),
+        )
+
+
+def _needed_by_what_stays(forecast: Forecast) -> Iterator[Finding]:
+    needs = Needs(forecast)
+    if pairs := sorted(needs.of_what_runs_on(), key=lambda pair: (pair[0].path, pair[1].path)):
+        sentences = listed(f"{kept.path} needs {needed}" for kept, needed in pairs)
+        yield finding(
+            Code.SHARED_RESOURCE,
+            f"A resource would be retained without a part that it needs: {sentences}. "
+            "Give that part DeletionPolicy Retain, or waive this if the resource is not wanted.",
+            (f"{needed.path} {kept.path}" for kept, needed in pairs),
+        )
+    if serving := list(needs.serving_outside()):
+        yield finding(
+            Code.SHARED_RESOURCE,
+            f"A resource outside this stack is reached through {listed(serving)}. "
+            "Give that DeletionPolicy Retain, or waive this if nothing reaches it so any more.",
+            (part.path for part in serving),
         )

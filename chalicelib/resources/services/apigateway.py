@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ...model.forecast import Obstacle, Part
@@ -10,9 +10,12 @@ from ..records import (
     Address,
     ArnService,
     Calls,
+    Declared,
+    Declares,
     Metrics,
     Obstacles,
     Probe,
+    Properties,
     ResourceType,
     start_matching,
     stateless,
@@ -99,8 +102,22 @@ _LOGGING_ROLE = Probe(
 )
 
 
+def _stage(properties: Properties, _: str) -> Iterator[Declared]:
+    """A deployment that names a stage makes it, if it is not there."""
+    if "StageName" in properties:
+        yield Declared("stage", (properties.get("RestApiId"), properties["StageName"]))
+
+
+_STAGE = Declares("stage", ("RestApiId", "StageName"), _stage)
+
+
 TYPES = [
-    ResourceType("AWS::ApiGateway::Account", stateless=True, relied_on=_LOGGING_ROLE),
+    ResourceType("AWS::ApiGateway::Stage", stateless=True, claims=_STAGE),
+    ResourceType("AWS::ApiGateway::ApiKey", is_passive=True),
+    ResourceType("AWS::ApiGateway::Deployment", stateless=True, is_passive=True, claims=_STAGE),
+    ResourceType(
+        "AWS::ApiGateway::Account", stateless=True, relied_on=_LOGGING_ROLE, is_passive=True
+    ),
     ResourceType(
         "AWS::ApiGateway::RestApi",
         stateless=True,
@@ -115,8 +132,8 @@ TYPES = [
     ),
     *stateless(
         "ApiGateway",
-        """Authorizer BasePathMapping Deployment DocumentationPart DocumentationVersion
-        DomainName GatewayResponse Method Model RequestValidator Resource Stage UsagePlan
+        """Authorizer BasePathMapping DocumentationPart DocumentationVersion
+        DomainName GatewayResponse Method Model RequestValidator Resource UsagePlan
         UsagePlanKey VpcLink""",
     ),
 ]

@@ -3,7 +3,8 @@ from collections.abc import Iterator
 from ...model.forecast import Obstacle, Part
 from ..obstacles import last_name, naming
 from ..providers import words_in
-from ..records import Calls, Obstacles, Probe, ResourceType
+from ..records import Calls, Declared, Declares, Obstacles, Probe, Properties, ResourceType
+from ..templates.resolve import as_list, is_true, known
 
 
 def _users(call: Calls, part: Part) -> Iterator[Obstacle]:
@@ -17,7 +18,26 @@ def _users(call: Calls, part: Part) -> Iterator[Obstacle]:
             yield Obstacle("user", user)
 
 
+def _validation_records(properties: Properties, _: str) -> Iterator[Declared]:
+    """Every certificate of an account for a name, or for its wildcard, is renewed by one record."""
+    removes = is_true(properties.get("CleanupRecords"))
+    if properties.get("ValidationMethod") == "DNS" or "HostedZoneId" in properties:
+        others = as_list(properties.get("SubjectAlternativeNames"))
+        for name in filter(None, map(known, [properties.get("DomainName"), *others])):
+            identity = (name.removeprefix("*.").rstrip("."),)
+            yield Declared("validation record", identity, regional=False, removes=removes)
+
+
+_VALIDATION = Declares(
+    "validation record",
+    ("CleanupRecords", "DomainName", "HostedZoneId", "SubjectAlternativeNames", "ValidationMethod"),
+    _validation_records,
+)
+
+
 TYPES = [
+    # CDK's older DnsValidatedCertificate has no type of its own.
+    ResourceType("AWS::CloudFormation::CustomResource", claims=_VALIDATION),
     ResourceType(
         "AWS::CertificateManager::Certificate",
         stateless=True,
@@ -27,5 +47,6 @@ TYPES = [
                 Probe(_users, ["acm:DescribeCertificate"], ["ResourceNotFoundException"]),
             )
         ],
+        claims=_VALIDATION,
     ),
 ]

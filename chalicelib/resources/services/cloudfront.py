@@ -1,7 +1,11 @@
+from collections.abc import Iterator, Sequence
+
 from ...model.forecast import Part
 from ...model.meter import Dimensions
 from ..arns import partition_of
 from ..records import ArnService, Metrics, ResourceType, stateless
+from ..templates.parse import mapping
+from ..templates.resolve import as_list, known
 
 
 def _dimensions(part: Part) -> list[Dimensions]:
@@ -14,11 +18,15 @@ def _regions(part: Part) -> list[str]:
     return ["cn-northwest-1" if partition_of(part.stack) == "aws-cn" else "us-east-1"]
 
 
+def _aliases(distribution: Part, _: Sequence[Part]) -> Iterator[str]:
+    config = mapping(distribution.properties.get("DistributionConfig"))
+    return filter(known, as_list(config.get("Aliases")))
+
+
 TYPES = [
     ResourceType(
         "AWS::CloudFront::Distribution",
         stateless=True,
-        arn="cloudfront:distribution/",
         generated_host=".cloudfront.net",
         metrics=[
             Metrics(
@@ -29,6 +37,7 @@ TYPES = [
                 _regions,
             )
         ],
+        hosts=_aliases,
     ),
     *stateless(
         "CloudFront",

@@ -1,9 +1,7 @@
 from ..records import ResourceType, Setting, stateless
 
 TYPES = [
-    ResourceType(
-        "AWS::CloudWatch::Alarm", stateless=True, arn="cloudwatch:alarm:", own_name="AlarmName"
-    ),
+    ResourceType("AWS::CloudWatch::Alarm", stateless=True),
     ResourceType(
         "AWS::CloudWatch::Dashboard",
         stateless=True,

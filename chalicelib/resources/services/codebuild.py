@@ -5,7 +5,6 @@ TYPES = [
         "AWS::CodeBuild::Project",
         stateless=True,
         own_log_group="/aws/codebuild/",
-        arn="codebuild:project/",
         metrics=[
             Metrics(
                 "CodeBuild project", "AWS/CodeBuild", {"Builds": "build"}, dimension("ProjectName")

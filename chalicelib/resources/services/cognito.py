@@ -74,7 +74,6 @@ TYPES = [
         protection=Probe(
             _is_protected, ["cognito-idp:DescribeUserPool"], not_found=["ResourceNotFoundException"]
         ),
-        arn="cognito-idp:userpool/",
         named_by=["userpool"],
         addresses=[Address(rf"cognito-idp\.{REGION}{AMAZON}/(?P<name>[\w-]+)")],
         obstacles=[

@@ -14,6 +14,7 @@ TYPES = [
         protection=CLUSTER_PROTECTION,
         arn="rds:cluster:",
         obstacles=[CLUSTER_MEMBERS],
+        can_be_backed_up=True,
     ),
     *stateless("DocDB", "DBClusterParameterGroup DBSubnetGroup"),
 ]

@@ -53,16 +53,17 @@ TYPES = [
         protection=_PROTECTION,
         metrics=_METRICS,
         arn="dynamodb:table/",
-        own_name="TableName",
+        is_passive=True,
+        can_be_backed_up=True,
     ),
     ResourceType(
         "AWS::DynamoDB::Table",
         exists=Probe(_exists, ["dynamodb:DescribeTable"], not_found=["ResourceNotFoundException"]),
         protection=_PROTECTION,
         metrics=_METRICS,
-        arn="dynamodb:table/",
-        own_name="TableName",
         named_by=["table"],
+        is_passive=True,
+        can_be_backed_up=True,
     ),
 ]
 ARNS = [ArnService("dynamodb", start_matching(r"table/[^/]+"))]

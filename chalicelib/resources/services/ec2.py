@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from ...model.forecast import Obstacle, Part
@@ -9,15 +10,20 @@ from ..records import (
     ArnService,
     Calls,
     DataIf,
+    Declared,
+    Declares,
     Links,
     Metrics,
     Obstacles,
     Probe,
+    Properties,
     ResourceType,
+    Serving,
     dimension,
     stateless,
 )
-from ..templates.resolve import known
+from ..templates.parse import mapping
+from ..templates.resolve import as_list, known
 
 
 def _is_protected(call: Calls, part: Part) -> Any:
@@ -124,7 +130,56 @@ def _stands_alone(address: Part, links: Links) -> bool:
     return not any(gateway.goes for gateway in links.sources(address, "AWS::EC2::NatGateway"))
 
 
+_PEERS = (
+    "CidrIp",
+    "CidrIpv6",
+    "DestinationPrefixListId",
+    "DestinationSecurityGroupId",
+    "SourcePrefixListId",
+    "SourceSecurityGroupId",
+    "SourceSecurityGroupName",
+)
+_PROTOCOLS = {"1": "icmp", "6": "tcp", "17": "udp", "58": "icmpv6", "all": "-1"}
+# CDK gives every group one of these, to allow all traffic out or none.
+_DEFAULT_EGRESS = (("-1", "0.0.0.0/0"), ("icmp", "255.255.255.255/32"))
+
+
+def _rule(direction: str, rule: Properties, _: str = "") -> Iterator[Declared]:
+    """EC2 tells rules apart by these alone, and not by their descriptions."""
+    protocol = str(rule.get("IpProtocol")).lower()
+    protocol = _PROTOCOLS.get(protocol, protocol)
+    peer = next((rule[name] for name in _PEERS if name in rule), None)
+    ports = known(f"{rule.get('FromPort')}-{rule.get('ToPort')}") if protocol != "-1" else None
+    group = rule.get("GroupId", rule.get("GroupName"))
+    yield Declared("security group rule", (group, direction, protocol, peer), ports or "")
+
+
+def _inline_rules(properties: Properties, group: str) -> Iterator[Declared]:
+    for direction in ("Ingress", "Egress"):
+        for rule in map(mapping, as_list(properties.get(f"SecurityGroup{direction}"))):
+            is_default = (rule.get("IpProtocol"), rule.get("CidrIp")) in _DEFAULT_EGRESS
+            if direction == "Ingress" or not is_default:
+                yield from _rule(direction, rule | {"GroupId": group})
+
+
+def _lone_rule(direction: str) -> Declares:
+    properties = ("GroupId", "GroupName", "IpProtocol", "FromPort", "ToPort", *_PEERS)
+    return Declares("security group rule", properties, partial(_rule, direction))
+
+
 TYPES = [
+    ResourceType(
+        "AWS::EC2::SecurityGroupEgress",
+        stateless=True,
+        claims=_lone_rule("Egress"),
+        serves=Serving("GroupId", "DestinationSecurityGroupId"),
+    ),
+    ResourceType(
+        "AWS::EC2::SecurityGroupIngress",
+        stateless=True,
+        claims=_lone_rule("Ingress"),
+        serves=Serving("GroupId", "SourceSecurityGroupId"),
+    ),
     ResourceType("AWS::EC2::VPNConnection", front_door=lambda _: True),
     ResourceType("AWS::EC2::ClientVpnEndpoint", front_door=lambda _: True),
     ResourceType(
@@ -145,6 +200,7 @@ TYPES = [
         id_prefix="i",
         left_running="stopping it can lose data and its address",
         front_door=lambda _: True,
+        can_be_backed_up=True,
     ),
     ResourceType("AWS::EC2::InternetGateway", stateless=True, id_prefix="igw"),
     ResourceType("AWS::EC2::LaunchTemplate", stateless=True, id_prefix="lt"),
@@ -176,6 +232,9 @@ TYPES = [
                 Probe(_rules_that_name_it, ["ec2:DescribeSecurityGroups"]),
             ),
         ],
+        claims=Declares(
+            "security group rule", ("SecurityGroupIngress", "SecurityGroupEgress"), _inline_rules
+        ),
     ),
     ResourceType(
         "AWS::EC2::Subnet",
@@ -244,11 +303,11 @@ TYPES = [
     ResourceType("AWS::EC2::VPCGatewayAttachment", stateless=True, is_attachment=True),
     ResourceType("AWS::EC2::VPCPeeringConnection", stateless=True, id_prefix="pcx"),
     ResourceType("AWS::EC2::VPNGateway", stateless=True, id_prefix="vgw"),
-    ResourceType("AWS::EC2::Volume", takes_snapshots=True, id_prefix="vol"),
+    ResourceType("AWS::EC2::Volume", takes_snapshots=True, id_prefix="vol", can_be_backed_up=True),
     *stateless(
         "EC2",
         """CustomerGateway DHCPOptions EIPAssociation EgressOnlyInternetGateway FlowLog
-        NetworkAclEntry PlacementGroup Route SecurityGroupEgress SecurityGroupIngress
+        NetworkAclEntry PlacementGroup Route
         SubnetCidrBlock SubnetNetworkAclAssociation SubnetRouteTableAssociation
         TransitGatewayRoute TransitGatewayRouteTableAssociation
         TransitGatewayRouteTablePropagation VPCCidrBlock VPNGatewayRoutePropagation

@@ -33,9 +33,8 @@ TYPES = [
         must_be_empty=True,
         exists=Probe(_exists, ["ecr:ListImages"], not_found=["RepositoryNotFoundException"]),
         contents=Probe(_has_images, ["ecr:ListImages"], not_found=["RepositoryNotFoundException"]),
-        arn="ecr:repository/",
-        own_name="RepositoryName",
         named_by=["repository"],
         addresses=[Address(rf"{ACCOUNT}\.dkr\.ecr\.{REGION}{AMAZON}/(?P<name>[\w./-]+)")],
+        is_passive=True,
     ),
 ]

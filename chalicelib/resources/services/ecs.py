@@ -125,11 +125,10 @@ def _members(call: Calls, part: Part) -> Iterator[Obstacle]:
 
 
 TYPES = [
+    ResourceType("AWS::ECS::TaskDefinition", stateless=True, is_passive=True),
     ResourceType(
         "AWS::ECS::Cluster",
         stateless=True,
-        arn="ecs:cluster/",
-        own_name="ClusterName",
         named_by=["cluster"],
         obstacles=[
             Obstacles(
@@ -153,5 +152,5 @@ TYPES = [
         data_if=if_given("VolumeConfigurations"),
         switch=_SERVICE,
     ),
-    *stateless("ECS", "CapacityProvider TaskDefinition TaskSet"),
+    *stateless("ECS", "CapacityProvider TaskSet"),
 ]

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from ...model.forecast import Obstacle, Part
 from ..obstacles import foreign, ids
-from ..records import Calls, Metrics, Obstacles, Probe, ResourceType, dimension, stateless
+from ..records import Calls, Metrics, Obstacles, Probe, ResourceType, Serving, dimension
 
 
 def _ways_in(call: Calls, part: Part) -> Iterator[Obstacle]:
@@ -14,10 +14,10 @@ def _ways_in(call: Calls, part: Part) -> Iterator[Obstacle]:
 
 
 TYPES = [
+    ResourceType("AWS::EFS::MountTarget", stateless=True, serves=Serving("FileSystemId")),
     ResourceType("AWS::EFS::AccessPoint", stateless=True, id_prefix="fsap"),
     ResourceType(
         "AWS::EFS::FileSystem",
-        arn="elasticfilesystem:file-system/",
         id_prefix="fs",
         obstacles=[
             Obstacles(
@@ -40,6 +40,6 @@ TYPES = [
                 dimension("FileSystemId"),
             )
         ],
+        can_be_backed_up=True,
     ),
-    *stateless("EFS", "MountTarget"),
 ]

@@ -1,9 +1,25 @@
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from ...model.forecast import Obstacle, Part
+from ...model.stack import Stack
+from ..arns import thing_named
 from ..obstacles import foreign, names
-from ..records import NO_SWITCH, Calls, Obstacles, Probe, ResourceType
+from ..records import (
+    NO_SWITCH,
+    Calls,
+    Declared,
+    Declares,
+    Obstacles,
+    Probe,
+    Properties,
+    ResourceType,
+    Things,
+)
+from ..templates.parse import mapping
+from ..templates.resolve import as_list, known
 from .autoscaling import DATA_DISKS
 
 
@@ -22,14 +38,80 @@ def _compute(call: Calls, part: Part) -> Iterator[Obstacle]:
         yield from foreign(noun, call.paged(action, key, clusterName=part.physical_id), own)
 
 
+_CLUSTER = "AWS::EKS::Cluster"
+
+
+def _object(
+    cluster: Any, kind: Any, namespace: Any, name: Any, *, removes: bool = True
+) -> Declared:
+    return Declared("Kubernetes object", (cluster, kind, namespace, name), removes=removes)
+
+
+def _namespace(cluster: Any, name: Any) -> Declared:
+    """Deleting a namespace deletes all that is in it."""
+    return _object(cluster, "Namespace", "default", name, removes=False)
+
+
+def _cluster(properties: Properties, stack: Stack) -> Things:
+    if name := known(properties.get("ClusterName")):
+        yield thing_named(_CLUSTER, name, stack)
+
+
+def _objects(properties: Properties, _: str) -> Iterator[Declared]:
+    cluster, manifest = properties.get("ClusterName"), None
+    with suppress(ValueError, RecursionError):
+        manifest = json.loads(str(properties.get("Manifest")), strict=False)  # it may hold UNKNOWN
+    for each in map(mapping, as_list(manifest)):
+        for item in map(mapping, as_list(each.get("items", each))):
+            metadata = mapping(item.get("metadata"))
+            namespace = metadata.get("namespace", "default")
+            yield _object(cluster, item.get("kind"), namespace, metadata.get("name"))
+            yield _namespace(cluster, namespace)
+
+
+def _release(properties: Properties, _: str) -> Iterator[Declared]:
+    cluster, namespace = properties.get("ClusterName"), properties.get("Namespace", "default")
+    yield Declared("Helm release", (cluster, namespace, properties.get("Release")))
+    yield _namespace(cluster, namespace)
+
+
+def _patch(properties: Properties, _: str) -> Iterator[Declared]:
+    """Its deletion applies the patch that undoes it."""
+    cluster, target = properties.get("ClusterName"), properties.get("ResourceName")
+    namespace = properties.get("ResourceNamespace", "default")
+    kind, _, name = str(target).partition("/")
+    yield Declared("Kubernetes patch", (cluster, namespace, target))
+    yield _object(cluster, kind, namespace, name, removes=False)
+
+
 TYPES = [
+    ResourceType(
+        "Custom::AWSCDK-EKS-Cluster",
+        things=lambda part: [thing_named(_CLUSTER, part.physical_id, part.stack)],
+    ),
+    ResourceType(
+        "Custom::AWSCDK-EKS-KubernetesPatch",
+        claims=Declares(
+            "Kubernetes patch", ("ClusterName", "ResourceName", "ResourceNamespace"), _patch
+        ),
+        reads=_cluster,
+    ),
+    ResourceType(
+        "Custom::AWSCDK-EKS-HelmChart",
+        claims=Declares("Helm release", ("ClusterName", "Namespace", "Release"), _release),
+        reads=_cluster,
+    ),
+    ResourceType(
+        "Custom::AWSCDK-EKS-KubernetesResource",
+        claims=Declares("Kubernetes object", ("ClusterName", "Manifest"), _objects),
+        reads=_cluster,
+    ),
     ResourceType("AWS::EKS::Nodegroup", stateless=True, data_if=DATA_DISKS),
     ResourceType(
         "AWS::EKS::Cluster",
         protection=Probe(
             _is_protected, ["eks:DescribeCluster"], not_found=["ResourceNotFoundException"]
         ),
-        arn="eks:cluster/",
         left_running=NO_SWITCH,
         obstacles=[
             Obstacles(
@@ -42,5 +124,7 @@ TYPES = [
             )
         ],
         front_door=lambda _: True,
+        can_be_backed_up=True,
+        named_by=["ekscluster"],
     ),
 ]

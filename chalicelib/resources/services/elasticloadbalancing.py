@@ -12,6 +12,5 @@ TYPES = [
                 dimension("LoadBalancerName"),
             )
         ],
-        arn="elasticloadbalancing:loadbalancer/",
     ),
 ]

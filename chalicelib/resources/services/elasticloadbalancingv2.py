@@ -1,5 +1,5 @@
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from ...model.forecast import Part
 from ..records import (
@@ -8,12 +8,17 @@ from ..records import (
     Address,
     ArnService,
     Calls,
+    Declared,
+    Declares,
     Metrics,
     Probe,
+    Properties,
     ResourceType,
     dimension,
     stateless,
 )
+from ..templates.parse import mapping
+from ..templates.resolve import as_list
 
 _HOST = r"(?<![\w-])(?:internal-)?(?P<name>[A-Za-z0-9-]{1,32})-[0-9a-f]{1,16}"
 # RequestCount leaves out what reached no target, which is everything during a suspension.
@@ -47,7 +52,18 @@ def _itself(resource: str) -> str:
     return re.sub(r"^(loadbalancer)/\w+/([^/]+)/\w+$", r"\1/\2", resource).lower()
 
 
+def _certificates(properties: Properties, _: str) -> Iterator[Declared]:
+    for each in map(mapping, as_list(properties.get("Certificates"))):
+        identity = properties.get("ListenerArn"), each.get("CertificateArn")
+        yield Declared("listener certificate", identity)
+
+
 TYPES = [
+    ResourceType(
+        "AWS::ElasticLoadBalancingV2::ListenerCertificate",
+        stateless=True,
+        claims=Declares("listener certificate", ("ListenerArn", "Certificates"), _certificates),
+    ),
     ResourceType(
         "AWS::ElasticLoadBalancingV2::LoadBalancer",
         stateless=True,
@@ -61,12 +77,11 @@ TYPES = [
             _metrics("Network", {"NewFlowCount": "connection", "TCP_ELB_Reset_Count": "reset"}),
             _metrics("Gateway", {"NewFlowCount": "connection"}),
         ],
-        arn="elasticloadbalancing:loadbalancer/",
         addresses=[
             Address(rf"{_HOST}\.{REGION}\.elb{AMAZON}"),
             Address(rf"{_HOST}\.elb\.{REGION}{AMAZON}"),
         ],
     ),
-    *stateless("ElasticLoadBalancingV2", "Listener ListenerCertificate ListenerRule TargetGroup"),
+    *stateless("ElasticLoadBalancingV2", "Listener ListenerRule TargetGroup"),
 ]
 ARNS = [ArnService("elasticloadbalancing", _itself)]

@@ -1,5 +1,5 @@
 from ..records import ResourceType
 
 TYPES = [
-    ResourceType("AWS::Elasticsearch::Domain", arn="es:domain/", front_door=lambda _: True),
+    ResourceType("AWS::Elasticsearch::Domain", front_door=lambda _: True),
 ]

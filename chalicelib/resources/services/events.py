@@ -93,8 +93,6 @@ TYPES = [
     ResourceType(
         "AWS::Events::EventBus",
         stateless=True,
-        arn="events:event-bus/",
-        own_name="Name",
         named_by=["eventbus"],
         obstacles=[
             Obstacles("Rules", Probe(_rules, ["events:ListRules"], ["ResourceNotFoundException"]))

@@ -19,7 +19,6 @@ TYPES = [
         "AWS::Glue::Job",
         stateless=True,
         data_if=DataIf("If it, or what starts it, turns job bookmarks on", _has_bookmark),
-        arn="glue:job/",
     ),
     *stateless("Glue", "Classifier Connection Crawler Trigger Workflow"),
 ]

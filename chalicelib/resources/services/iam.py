@@ -6,8 +6,11 @@ from ..obstacles import foreign, ids, names, naming, values
 from ..records import (
     ArnService,
     Calls,
+    Declared,
+    Declares,
     Obstacles,
     Probe,
+    Properties,
     ResourceType,
     Setting,
     stateless,
@@ -111,6 +114,16 @@ _POLICIES = Obstacles(
 )
 
 
+def _inline_policies(holder: str) -> Declares:
+    noun = f"inline {holder} policy"
+
+    def read(properties: Properties, name: str) -> Iterator[Declared]:
+        for each in map(mapping, as_list(properties.get("Policies"))):
+            yield Declared(noun, (name, each.get("PolicyName")), regional=False)
+
+    return Declares(noun, ("Policies",), read)
+
+
 TYPES = [
     ResourceType(
         "AWS::IAM::ManagedPolicy",
@@ -121,16 +134,17 @@ TYPES = [
                 Probe(_holders, ["iam:ListEntitiesForPolicy"], ["NoSuchEntity"]),
             )
         ],
+        is_passive=True,
     ),
     ResourceType(
         "AWS::IAM::Group",
         stateless=True,
-        arn="iam:group/",
         named_by=["groups"],
         obstacles=[
             _POLICIES,
             Obstacles("Members", Probe(_members, ["iam:GetGroup"], ["NoSuchEntity"])),
         ],
+        claims=_inline_policies("group"),
     ),
     ResourceType(
         "AWS::IAM::GroupPolicy",
@@ -140,7 +154,6 @@ TYPES = [
     ResourceType(
         "AWS::IAM::InstanceProfile",
         stateless=True,
-        arn="iam:instance-profile/",
         named_by=["instanceprofile"],
     ),
     ResourceType(
@@ -155,8 +168,6 @@ TYPES = [
     ResourceType(
         "AWS::IAM::Role",
         stateless=True,
-        arn="iam:role/",
-        own_name="RoleName",
         named_by=["role", "roles"],
         obstacles=[
             _POLICIES,
@@ -165,6 +176,8 @@ TYPES = [
                 Probe(_profiles, ["iam:ListInstanceProfilesForRole"], ["NoSuchEntity"]),
             ),
         ],
+        is_passive=True,
+        claims=_inline_policies("role"),
     ),
     ResourceType(
         "AWS::IAM::RolePolicy",
@@ -173,7 +186,6 @@ TYPES = [
     ),
     ResourceType(
         "AWS::IAM::User",
-        arn="iam:user/",
         named_by=["users"],
         obstacles=[
             _POLICIES,
@@ -186,6 +198,8 @@ TYPES = [
                 ),
             ),
         ],
+        is_passive=True,
+        claims=_inline_policies("user"),
     ),
     ResourceType(
         "AWS::IAM::UserPolicy",

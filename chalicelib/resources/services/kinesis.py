@@ -16,7 +16,6 @@ TYPES = [
     ),
     ResourceType(
         "AWS::Kinesis::Stream",
-        arn="kinesis:stream/",
         named_by=["stream"],
         metrics=[
             Metrics(
@@ -26,6 +25,7 @@ TYPES = [
                 dimension("StreamName"),
             )
         ],
+        is_passive=True,
     ),
     *stateless("Kinesis", "StreamConsumer"),
 ]

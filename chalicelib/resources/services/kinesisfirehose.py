@@ -5,7 +5,6 @@ TYPES = [
         "AWS::KinesisFirehose::DeliveryStream",
         # It buffers only while it is in use, which its metrics show.
         stateless=True,
-        arn="firehose:deliverystream/",
         named_by=["deliverystream"],
         metrics=[
             Metrics(

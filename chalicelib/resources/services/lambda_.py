@@ -101,6 +101,7 @@ _FUNCTION = SwitchKind(
 
 
 TYPES = [
+    ResourceType("AWS::Lambda::LayerVersion", stateless=True, is_passive=True),
     ResourceType("AWS::Lambda::Alias", stateless=True, things=qualifier_of),
     ResourceType("AWS::Lambda::EventInvokeConfig", stateless=True, is_attachment=True),
     ResourceType(_MAPPING_TYPE, stateless=True, relays="EventSourceArn", switch=_MAPPING),
@@ -116,16 +117,14 @@ TYPES = [
                 dimension("FunctionName"),
             )
         ],
-        arn="lambda:function:",
-        own_name="FunctionName",
         named_by=["function"],
         can_provide=True,
         switch=_FUNCTION,
         retried_after="Errors",
     ),
     ResourceType("AWS::Lambda::Url", stateless=True, generated_host=".on.aws", is_attachment=True),
-    ResourceType("AWS::Lambda::Version", stateless=True, things=qualifier_of),
-    *stateless("Lambda", "CodeSigningConfig LayerVersion LayerVersionPermission Permission"),
+    ResourceType("AWS::Lambda::Version", stateless=True, things=qualifier_of, is_passive=True),
+    *stateless("Lambda", "CodeSigningConfig LayerVersionPermission Permission"),
 ]
 ARNS = [
     ArnService(

@@ -17,8 +17,6 @@ TYPES = [
         "AWS::Logs::LogGroup",
         is_logs=True,
         protection=Probe(_is_protected, ["logs:DescribeLogGroups"]),
-        arn="logs:log-group:",
-        own_name="LogGroupName",
         named_by=["loggroup"],
     ),
     ResourceType("AWS::Logs::LogStream", is_logs=True),

@@ -10,6 +10,7 @@ TYPES = [
         arn="rds:cluster:",
         obstacles=[CLUSTER_MEMBERS],
         front_door=lambda _: True,
+        can_be_backed_up=True,
     ),
     *stateless("Neptune", "DBClusterParameterGroup DBInstance DBParameterGroup DBSubnetGroup"),
 ]

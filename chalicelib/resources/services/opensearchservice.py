@@ -1,6 +1,6 @@
 from ..records import ArnService, ResourceType, start_matching
 
 TYPES = [
-    ResourceType("AWS::OpenSearchService::Domain", arn="es:domain/", front_door=lambda _: True),
+    ResourceType("AWS::OpenSearchService::Domain", front_door=lambda _: True),
 ]
 ARNS = [ArnService("es", start_matching(r"domain/[^/]+"))]

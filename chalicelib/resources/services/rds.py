@@ -70,6 +70,7 @@ TYPES = [
         left_running=_RESTARTS,
         obstacles=[CLUSTER_MEMBERS],
         metrics=[connections("RDS cluster", "AWS/RDS", "DBClusterIdentifier")],
+        can_be_backed_up=True,
     ),
     ResourceType(
         "AWS::RDS::DBInstance",
@@ -87,6 +88,7 @@ TYPES = [
         addresses=[Address(rf"{LABEL}\.{_HOST}")],
         left_running=_RESTARTS,
         metrics=[connections("RDS instance", "AWS/RDS", "DBInstanceIdentifier")],
+        can_be_backed_up=True,
     ),
     ResourceType(
         "AWS::RDS::DBSubnetGroup", stateless=True, arn="rds:subgrp:", named_by=["dbsubnetgroup"]

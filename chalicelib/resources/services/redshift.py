@@ -6,6 +6,7 @@ TYPES = [
         "AWS::Redshift::Cluster",
         takes_snapshots=True,
         metrics=[connections("Redshift cluster", "AWS/Redshift", "ClusterIdentifier")],
+        can_be_backed_up=True,
     ),
     *stateless("Redshift", "ClusterParameterGroup ClusterSubnetGroup"),
 ]

@@ -82,7 +82,6 @@ TYPES = [
         exists=Probe(_exists, ["s3:ListBucketVersions"], not_found=["NoSuchBucket"]),
         contents=Probe(_has_objects, ["s3:ListBucketVersions"], not_found=["NoSuchBucket"]),
         arn="s3:",
-        own_name="BucketName",
         named_by=["bucket"],
         addresses=[
             Address(rf"s3://{_NAME}", sign="s3://"),
@@ -101,6 +100,8 @@ TYPES = [
             )
         ],
         front_door=lambda part: "WebsiteConfiguration" in part.properties,
+        is_passive=True,
+        can_be_backed_up=True,
     ),
     ResourceType(
         "AWS::S3::BucketPolicy",

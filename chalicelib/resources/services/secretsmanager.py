@@ -26,10 +26,10 @@ TYPES = [
     ),
     ResourceType(
         "AWS::SecretsManager::Secret",
-        arn="secretsmanager:secret:",
         own_name="Name",
         other_names=_without_suffix,
         named_by=["secret"],
+        is_passive=True,
     ),
     ResourceType("AWS::SecretsManager::SecretTargetAttachment", stateless=True, is_attachment=True),
 ]

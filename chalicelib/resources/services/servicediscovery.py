@@ -1,9 +1,11 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...model.forecast import Obstacle, Part
 from ..obstacles import foreign, ids, names, values
 from ..providers import words_in
 from ..records import Calls, Obstacles, Probe, ResourceType, stateless
+from ..templates.parse import mapping
+from ..templates.resolve import known
 
 
 def _services(call: Calls, part: Part) -> Iterator[Obstacle]:
@@ -27,6 +29,14 @@ def _instances(call: Calls, part: Part) -> Iterator[Obstacle]:
 _SERVICES = Obstacles("Services", Probe(_services, ["servicediscovery:ListServices"]))
 
 
+def _hosts(service: Part, parts: Sequence[Part]) -> Iterator[str]:
+    given = service.properties
+    space = given.get("NamespaceId", mapping(given.get("DnsConfig")).get("NamespaceId"))
+    domain = next((part.properties.get("Name") for part in parts if part.physical_id == space), "*")
+    if name := known(given.get("Name")):
+        yield f"{name}.{domain}"
+
+
 TYPES = [
     ResourceType(
         "AWS::ServiceDiscovery::Service",
@@ -37,6 +47,7 @@ TYPES = [
                 Probe(_instances, ["servicediscovery:ListInstances"], ["ServiceNotFound"]),
             )
         ],
+        hosts=_hosts,
     ),
     ResourceType("AWS::ServiceDiscovery::PublicDnsNamespace", obstacles=[_SERVICES]),
     ResourceType(

@@ -1,10 +1,15 @@
+from collections.abc import Iterator
+
 from ...model.forecast import Part
 from ..obstacles import ids, is_among, naming, values
 from ..records import (
     ArnService,
     Calls,
+    Declared,
+    Declares,
     Metrics,
     Probe,
+    Properties,
     ResourceType,
     Setting,
     dimension,
@@ -37,6 +42,11 @@ def _has_more_than_its_template(call: Calls, part: Part) -> bool:
     )
 
 
+def _inline_subscriptions(properties: Properties, topic: str) -> Iterator[Declared]:
+    for each in map(mapping, as_list(properties.get("Subscription"))):
+        yield Declared("subscription", (topic, each.get("Protocol"), each.get("Endpoint")))
+
+
 TYPES = [
     ResourceType(
         "AWS::SNS::Subscription",
@@ -62,6 +72,8 @@ TYPES = [
                 dimension("TopicName", lambda part: part.physical_id.rpartition(":")[2]),
             )
         ],
+        is_passive=True,
+        claims=Declares("subscription", ("Subscription",), _inline_subscriptions),
     ),
     ResourceType(
         "AWS::SNS::TopicInlinePolicy",

@@ -51,6 +51,7 @@ TYPES = [
         named_by=["queue"],
         addresses=[Address(rf"//sqs\.{REGION}{AMAZON}/{ACCOUNT}/(?P<name>[\w.-]+)")],
         can_provide=True,
+        is_passive=True,
     ),
     ResourceType(
         "AWS::SQS::QueueInlinePolicy",

@@ -27,9 +27,8 @@ TYPES = [
             "service role"
         ),
         contents=Probe(_was_written, ["ssm:DescribeParameters"]),
-        arn="ssm:parameter/",
-        own_name="Name",
         named_by=["parameter", "valuefrom"],
+        is_passive=True,
     ),
     *stateless(
         "SSM",

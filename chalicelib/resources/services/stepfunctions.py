@@ -30,7 +30,6 @@ TYPES = [
     ResourceType(
         "AWS::StepFunctions::StateMachine",
         stateless=True,
-        arn="states:stateMachine:",
         can_provide=True,
         left_running=NO_SWITCH,
         data_if_filled="If an execution is running",
@@ -45,7 +44,12 @@ TYPES = [
         ],
     ),
     ResourceType("AWS::StepFunctions::StateMachineAlias", stateless=True, things=qualifier_of),
-    ResourceType("AWS::StepFunctions::StateMachineVersion", stateless=True, things=qualifier_of),
+    ResourceType(
+        "AWS::StepFunctions::StateMachineVersion",
+        stateless=True,
+        things=qualifier_of,
+        is_passive=True,
+    ),
     *stateless("StepFunctions", "Activity"),
 ]
 ARNS = [

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...model.stack import STACK_ID, LiveResource, Stack, StackKey, key_of
 from ..arns import arn_of, parse_arn, partition_of
+from ..schemas import schema_of
 from .parse import MAX_CHARACTERS, Template, TemplateError, mapping
 
 # Stands for whatever cannot be worked out, alone or inside a string whose other parts can.
@@ -16,6 +17,8 @@ _MASKED = "****"  # how CloudFormation describes a NoEcho parameter
 # YAML 1.1's spellings. Whether CloudFormation saw a boolean or a word depends on lost quotes.
 _BOOLEANS = ({"true", "yes", "on"}, {"false", "no", "off"})
 _VARIABLE = re.compile(r"\$\{([^${}]*)\}")
+# Attributes that give the physical id, though the schema has another name for that.
+_OTHER_IDS = {("SecurityGroup", "GroupId")}
 _MAX_DEPTH = 150
 _MAX_WORK = 4 * MAX_CHARACTERS
 
@@ -199,7 +202,10 @@ class Resolver:
         noun = kind.rpartition("::")[2]
         if attribute in {"Arn", f"{noun}Arn"}:
             return arn_of(kind, physical_id, self.stack) or UNKNOWN
-        return physical_id if attribute in {"Id", "KeyId", "QueueUrl"} else UNKNOWN
+        is_its_id = attribute in {"Id", "KeyId", "QueueUrl"} or (noun, attribute) in _OTHER_IDS
+        if is_its_id or list(schema_of(kind).identifier) == [attribute]:
+            return physical_id
+        return UNKNOWN
 
     def sub(self, argument: Any) -> Any:
         match argument:
