@@ -1,8 +1,14 @@
-"""The other services, as an account answers in which nobody has made anything by hand."""
+"""The other services, as an account answers in which nothing is used or made by hand."""
 
 from collections.abc import Callable
 
 from .call import Call, Reply
+
+
+def _nothing_is_used(call: Call) -> Reply:
+    queries = call.params["MetricDataQueries"]
+    return {"MetricDataResults": [{"Id": q["Id"], "StatusCode": "Complete"} for q in queries]}
+
 
 _OPERATIONS = {
     "acm": "DescribeCertificate",
@@ -31,3 +37,4 @@ _OPERATIONS = {
 }
 LISTINGS = [f"{service}:{name}" for service, names in _OPERATIONS.items() for name in names.split()]
 ACTIONS: dict[str, Callable[[Call], Reply]] = dict.fromkeys(LISTINGS, lambda _: {})
+ACTIONS["cloudwatch:GetMetricData"] = _nothing_is_used

@@ -12,8 +12,10 @@ import zipfile
 from cfnlint.api import ManualArgs, lint
 
 from chalicelib.handlers.metrics import NAMESPACE, Metric
+from chalicelib.resources.types import catalog
 from chalicelib.table.schema import TABLE_DEFINITION
 from installer.bundle import PROJECT
+from installer.member import member_calls
 from installer.stacks import body
 from installer.steps import CODE_TEMPLATE
 from tests.installer.test_grants import CALLS, NOT_ON_LAMBDA
@@ -42,7 +44,9 @@ def test_it_holds_three_files_and_nothing_from_an_earlier_build(package):
 
 def test_the_zip_works_with_nothing_but_the_standard_library_beside_it(package, tmp_path):
     shutil.unpack_archive(package.code, tmp_path)
-    calls = set().union(*CALLS.values()) - NOT_ON_LAMBDA
+    # A probe's right is not always named as its call is.
+    rights = {right for probe in catalog().probes for right in probe.granted_as}
+    calls = (set().union(*CALLS.values()) - NOT_ON_LAMBDA - rights) | member_calls()
     done = subprocess.run(
         [sys.executable, "-S", "-s", "-c", LOAD_EVERYTHING, *calls],
         cwd=tmp_path,

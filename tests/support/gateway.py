@@ -20,11 +20,6 @@ class UnknownAction(BaseException):
     """Not an Exception, so that no job can mistake it for a failed read and carry on."""
 
 
-def _nothing_is_used(call):
-    queries = call.params["MetricDataQueries"]
-    return {"MetricDataResults": [{"Id": q["Id"], "StatusCode": "Complete"} for q in queries]}
-
-
 class DirectGateway:
     """A Gateway with no HTTP and no rate limits.
 
@@ -39,7 +34,6 @@ class DirectGateway:
         self.before = []
         self.after = []
         self._lock = threading.RLock()
-        world.handlers.setdefault("cloudwatch:GetMetricData", _nothing_is_used)
 
     def on(self, action, handler):
         """Answer one more action, or replace an answer: handler(call) returns boto3's reply."""
