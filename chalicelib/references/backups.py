@@ -41,7 +41,8 @@ def selected_by(part: Part) -> Iterator[Thing]:
             yield _chosen(arn.thing.name, part.stack)
         elif "*" in text:
             services = {_service(r.name) for r in catalog().types.values() if r.can_be_backed_up}
-            for service in services.intersection(text.split(":")[2:3] or services):
+            pattern = "".join(text.split(":")[2:3]) or "*"
+            for service in (each for each in services if pattern in {each, "*"}):
                 yield _chosen(f"all of {service}", part.stack)
 
 

@@ -10,8 +10,10 @@ from typing import Any
 from ..model.stack import Stack
 from ..model.thing import Thing
 from ..resources.arns import thing_named
+from ..resources.described import wholly_described
 from ..resources.records import REGION
 from ..resources.schemas import schema_of
+from ..resources.templates.parse import mapping
 from ..resources.templates.resolve import as_list, known
 from ..resources.types import catalog, type_of
 
@@ -30,10 +32,16 @@ _COMMON_WORD = re.compile(
 )
 
 
+def naming_properties(kind: str) -> tuple[str, str]:
+    """The one that names it, and the block with a `Name` that Glue's types may have instead."""
+    return type_of(kind).own_name or schema_of(kind).name, f"{kind.rpartition(':')[2]}Input"
+
+
 def names_given(kind: str, properties: Mapping[str, Any], stack: Stack) -> Iterator[Thing]:
     """How others could name a resource, by the name that its template fixes."""
     schema, record = schema_of(kind), type_of(kind)
-    name = known(properties.get(record.own_name or schema.name))
+    key, block = naming_properties(kind)
+    name = known(properties.get(key, mapping(properties.get(block)).get("Name")))
     if not name or not (schema.name_is_fixed or record.own_name):
         return
     for parent in filter(None, (known(properties.get(each)) for each in schema.parents)):
@@ -43,7 +51,7 @@ def names_given(kind: str, properties: Mapping[str, Any], stack: Stack) -> Itera
         yield from of_family(schema.family, name, stack)
     # One plain word may be the same by chance, a risk that is only worth taking for data.
     is_plain = _WORD.fullmatch(name) and name[1:].islower()
-    if not (is_plain and (record.stateless or schema.parents)):
+    if not (is_plain and (record.stateless or kind in wholly_described() or schema.parents)):
         yield from distinctive(name, stack)
 
 

@@ -6,6 +6,7 @@ from ..model.forecast import Fate, Part
 from ..model.thing import Thing
 from ..resources import types
 from ..resources.arns import thing_named, things_in
+from ..resources.artifacts import holds_only_artifacts
 from ..resources.forecast import Forecast
 from ..resources.templates.resolve import known, strings
 from ..resources.types import type_of
@@ -27,21 +28,9 @@ def doomed_keys(forecast: Forecast) -> dict[Thing, Part]:
 def keys_of_kept_data(forecast: Forecast) -> tuple[Reference, ...]:
     kept = (p for p in forecast.parts if p.fate is not Fate.DESTROYED)
     data = (p for p in kept if not (type_of(p.type).stateless or type_of(p.type).is_key))
-    artifacts = set(_artifact_buckets(forecast))
-    wanted = (part for part in data if part.physical_id not in artifacts)
+    pipelines = [part for part in forecast.parts if part.type == types.PIPELINE]
+    wanted = (part for part in data if not holds_only_artifacts(part, pipelines))
     return tuple(sorted({refer(key, part.path) for part in wanted for key in _keys_named_by(part)}))
-
-
-def _artifact_buckets(forecast: Forecast) -> Iterator[str]:
-    """What a pipeline passed between its stages is of no use once it has gone.
-
-    A bucket that its template names, or that is also a source or a target, holds more than that.
-    """
-    fixed = {str(part.properties.get("BucketName")) for part in forecast.parts if not part.goes}
-    for pipeline in (part for part in forecast.going if part.type == types.PIPELINE):
-        stores = [pipeline.properties.get(name) for name in ("ArtifactStore", "ArtifactStores")]
-        others = fixed | {text for _, text in strings(pipeline.properties.get("Stages"))}
-        yield from (t for key, t in strings(stores) if key == "Location" and t not in others)
 
 
 def _keys_named_by(part: Part) -> Iterator[Thing]:

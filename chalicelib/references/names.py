@@ -1,7 +1,6 @@
 """Every way in which another stack's template could name a resource that exists."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from ..model.forecast import Part
 from ..model.thing import Thing
@@ -30,15 +29,8 @@ def _names(part: Part) -> Iterator[Thing | None]:
     # An id joined with bars, such as a route's, is made of others' ids.
     elif "|" not in part.physical_id:
         yield from _names_of_a_whole_resource(part)
-    yield from names_given(part.type, _with_its_name(part), part.stack)
+    yield from names_given(part.type, part.properties, part.stack)
     yield from _ids_within(part)
-
-
-def _with_its_name(part: Part) -> Mapping[str, Any]:
-    """Some types take it inside a block, as Glue's do."""
-    is_given = ("Name", part.physical_id) in strings(dict(part.properties))
-    own_name = type_of(part.type).own_name
-    return {own_name: part.physical_id, **part.properties} if is_given else part.properties
 
 
 def _ids_within(part: Part) -> Iterator[Thing]:

@@ -9,11 +9,10 @@ from ..model.thing import Thing
 from ..resources import types
 from ..resources.arns import thing_named
 from ..resources.parameters import parameter_in
-from ..resources.schemas import schema_of
 from ..resources.templates.parse import Template, mapping
 from ..resources.templates.resolve import UNKNOWN, Resolver, known, strings
 from ..resources.types import type_of
-from .by_name import named_by_properties, names_given
+from .by_name import named_by_properties, names_given, naming_properties
 from .mentions import delegation_of, host_named, hosts_in, mentioned, public_zone
 from .sdk_calls import sdk_call
 from .variables import named_by_variables
@@ -68,11 +67,11 @@ def _own_names(template: Template, stack: Stack) -> Iterator[Thing]:
     resolver = Resolver(template, stack)
     for resource in template.resources.values():
         kind, written = resource["Type"], mapping(resource.get("Properties"))
-        key = type_of(kind).own_name or schema_of(kind).name
-        if key in written and resolver.exists(resource):
-            name = resolver.resolve(written[key])
-            yield from names_given(kind, {key: name}, stack)
-            if kind == types.NAMESPACE and known(name):
+        keys = written.keys() & naming_properties(kind)
+        if keys and resolver.exists(resource):
+            given = {key: resolver.resolve(written[key]) for key in keys}
+            yield from names_given(kind, given, stack)
+            if kind == types.NAMESPACE and (name := known(given.get("Name"))):
                 yield host_named(f"*.{name}", stack)
 
 

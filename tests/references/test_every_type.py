@@ -215,6 +215,16 @@ def test_a_name_means_the_stacks_own_resource_if_it_has_one(harm):
     assert harm({"It": resource("DynamoDB::Table", TableName="shop-jobs")}, stays) == {}
 
 
+@pytest.mark.parametrize("has_its_own", [True, False])
+def test_each_copy_of_an_app_may_have_a_private_namespace_of_one_name(harm, has_its_own):
+    space = resource("ServiceDiscovery::PrivateDnsNamespace", Name="shop.local")
+    service = resource("ServiceDiscovery::Service", Name="prices", NamespaceId=ref("Space"))
+    stays = {"User": variables(URL="http://prices.shop.local")}
+    stays |= {"Space": space} if has_its_own else {}
+    found = harm({"Space": space, "It": service}, stays, {"Space": "ns-1"}, {"Space": "ns-2"})
+    assert found.keys() == (set() if has_its_own else {"in-use"})
+
+
 def kubernetes(kind, name, **metadata):
     manifest = json.dumps([{"kind": kind, "metadata": {"name": name, **metadata}}])
     return handler("KubernetesResource", Manifest=manifest)
@@ -372,6 +382,7 @@ def only(value):
         ({"Resources": [f"{TABLE_ARN}orders"]}, True),
         ({"Resources": [f"{TABLE_ARN}letters"]}, False),
         ({"Resources": ["*"]}, True),
+        ({"Resources": ["arn:aws:*:*:*:*"]}, True),
         ({"Resources": ["arn:aws:dynamodb:*:*:table/*"]}, True),
         ({"Resources": ["arn:aws:ec2:*:*:volume/*"]}, False),
         (only("daily"), True),
@@ -388,11 +399,13 @@ def test_a_backup_selection_is_in_use_if_it_covers_data_that_stays(harm, selecti
     ("named", "stages", "is_held"),
     [({}, [], False), ({"BucketName": "files"}, [], True), ({}, [{"S3Bucket": ref("Kept")}], True)],
 )
-def test_a_pipelines_key_matters_if_its_bucket_holds_more(harm, named, stages, is_held):
-    store = {"Location": ref("Kept")}
+def test_a_pipelines_key_matters_if_its_bucket_holds_more(world, gateway, named, stages, is_held):
+    store = {"Location": ref("Kept"), "EncryptionKey": {"Id": arn("Key")}}
     old = {
         "Key": resource("KMS::Key"),
         "Kept": resource("S3::Bucket", "Retain", KMSMasterKeyID=arn("Key"), **named),
         "Pipeline": resource("CodePipeline::Pipeline", ArtifactStore=store, Stages=stages),
     }
-    assert bool(harm(old)) is is_held
+    site = Site(world, gateway)
+    codes = site.findings(site.add("Old", template(**old))).keys() - {"leftovers"}
+    assert codes == ({"data-loss", "shared-resource"} if is_held else set())

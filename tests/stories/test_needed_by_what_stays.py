@@ -82,6 +82,7 @@ def test_it_goes_if_that_is_retained_too(org, name, retain):
 
 
 @pytest.mark.parametrize("name", ["control-clean", "false-pipeline-artifact-key"])
-def test_a_stack_that_nothing_needs_goes(org, name):
+def test_a_stack_that_nothing_needs_goes_with_no_review(org, name):
+    org.policy({"accept": []})
     tell(org, name)
     assert org.deleted == ["Old"]
