@@ -24,8 +24,9 @@ _ALWAYS_READ = (
     "cloudwatch:GetMetricData",
 )
 _DELETE = ("cloudformation:DeleteStack",)
+_STACK_SET_INSTANCE = "StackSet-*-????????-????-????-????-????????????"
 # The janitor never asks to delete these. This holds even if it is wrong.
-_NEVER_DELETED = ("CDKToolkit*", "StackSet-*", HUB_STACK, CODE_STACK, MEMBER_STACK)
+_NEVER_DELETED = ("CDKToolkit", _STACK_SET_INSTANCE, HUB_STACK, CODE_STACK, MEMBER_STACK)
 PRINCIPAL_PATTERN = r"arn:aws[a-z-]*:iam::[0-9]{12}:(role|user)/[\w+=.@/-]+\*?"
 
 

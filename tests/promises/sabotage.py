@@ -53,7 +53,7 @@ SABOTAGE = {
     "any copy will do": _without((copies, "_points_to"), result=True),
     "a swap is taken for a rename": _without((provenance, "_contested"), result=()),
     "pipelines go unseen": _without((entry, "deployed_by_pipelines"), result=()),
-    "the trail is not read": _without((lookup, "_template_reads"), result=([], None)),
+    "the trail is not read": [patch.object(lookup, "with_events", lambda trail, *_: trail)],
     "a ttl never runs out": _without((editions, "_ttl"), result=None),
     "a setback is put off for ever": _without(
         (gate, "_another_try"), result=gate.Wait(gate.WaitKind.RETRY, "ever")
