@@ -27,7 +27,8 @@ _OPERATIONS = {
     "iam": "GetGroup ListAccessKeys ListAttachedGroupPolicies "
     "ListAttachedRolePolicies ListAttachedUserPolicies ListEntitiesForPolicy "
     "ListGroupPolicies ListGroupsForUser ListInstanceProfilesForRole "
-    "ListMFADevices ListRolePolicies ListUserPolicies",
+    "ListMFADevices ListRolePolicies ListUserPolicies GetLoginProfile "
+    "ListSSHPublicKeys ListServiceSpecificCredentials ListSigningCertificates",
     "route53": "ListResourceRecordSets",
     "s3": "GetObjectLockConfiguration",
     "scheduler": "ListSchedules",

@@ -212,3 +212,20 @@ def test_protection_that_is_on_by_default_is_in_the_way_only_of_what_would_be_de
     assert protection(kind, nested(flag.path, UNKNOWN))
     assert not protection(kind, {}, "Retain")
     assert not protection(kind, {}, probed=Probed(protection={"It": False}))
+
+
+@pytest.mark.parametrize(
+    ("action", "reply"),
+    [
+        ("iam:GetLoginProfile", {"LoginProfile": {"UserName": "it"}}),
+        ("iam:ListSSHPublicKeys", {"SSHPublicKeys": [{"Status": "Active"}]}),
+        ("iam:ListServiceSpecificCredentials", {"ServiceSpecificCredentials": [{"Status": "a"}]}),
+        ("iam:ListSigningCertificates", {"Certificates": [{"Status": "Active"}]}),
+    ],
+)
+def test_a_user_holds_data_only_once_it_has_credentials(world, gateway, action, reply):
+    site = Site(world, gateway)
+    orphan = site.add("Old", template(It=resource("IAM::User")))
+    assert site.findings(orphan) == {}
+    site.services.answer(action, reply)
+    assert site.findings(orphan) == {"data-loss": {"It"}}

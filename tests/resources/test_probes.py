@@ -48,7 +48,7 @@ def test_a_probe_tells_on_from_off_and_from_gone(site, kind):
 
 
 @pytest.mark.parametrize("kind", QUESTIONS)
-@pytest.mark.parametrize("code", ["AccessDenied", "404", "NoSuchEntity"])
+@pytest.mark.parametrize("code", ["AccessDenied", "404", "NoSuchKey"])
 def test_only_the_services_own_code_means_not_there(site, kind, code):
     ask(site, kind)
     with site.gateway.failing("*", code), pytest.raises(AwsError):

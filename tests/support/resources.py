@@ -138,6 +138,12 @@ def assert_fits(reply, shape):
             assert_fits(value, shape.members[name])
 
 
+def _password(name, on):
+    if not on:
+        raise AwsError("NoSuchEntity", f"Login Profile for User {name} cannot be found.")
+    return {"LoginProfile": {"UserName": name}}
+
+
 def _queue(_, on):
     counts = {"": "0", "NotVisible": str(int(on)), "Delayed": "0"}
     return {"Attributes": {f"ApproximateNumberOfMessages{k}": n for k, n in counts.items()}}
@@ -182,6 +188,7 @@ _PROBES = {
             "Attributes": [{"Key": "deletion_protection.enabled", "Value": str(on).lower()}]
         },
     ),
+    "iam:GetLoginProfile": ("UserName", "NoSuchEntity", _password),
     "lambda:GetFunctionConcurrency": ("FunctionName", _ABSENT, lambda *_: {}),
     "logs:DescribeLogGroups": (
         "logGroupNamePrefix",

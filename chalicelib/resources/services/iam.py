@@ -13,6 +13,7 @@ from ..records import (
     Properties,
     ResourceType,
     Setting,
+    if_given,
     stateless,
 )
 from ..templates.parse import mapping
@@ -89,6 +90,26 @@ def _belongings(call: Calls, part: Part) -> Iterator[Obstacle]:
         ("MFA device", "iam:ListMFADevices", "MFADevices[].SerialNumber", ids(part)),
     ):
         yield from foreign(noun, call.paged(action, key, UserName=part.physical_id), own)
+
+
+_CREDENTIALS = [
+    "iam:GetLoginProfile",
+    "iam:ListSSHPublicKeys",
+    "iam:ListServiceSpecificCredentials",
+    "iam:ListSigningCertificates",
+]
+
+
+def _has_credentials(call: Calls, part: Part) -> Any:
+    """No reply holds a secret. An access key is an obstacle, or a resource of its own."""
+    user = {"UserName": part.physical_id}
+    return (
+        call("iam:ListSSHPublicKeys", **user).get("SSHPublicKeys")
+        or call("iam:ListServiceSpecificCredentials", **user).get("ServiceSpecificCredentials")
+        or call("iam:ListSigningCertificates", **user).get("Certificates")
+        # Last, as a user with no password is answered with NoSuchEntity.
+        or call("iam:GetLoginProfile", **user).get("LoginProfile")
+    )
 
 
 def _holders(call: Calls, part: Part) -> Iterator[Obstacle]:
@@ -186,6 +207,9 @@ TYPES = [
     ),
     ResourceType(
         "AWS::IAM::User",
+        data_if=if_given("LoginProfile"),
+        data_if_filled="If it has a password, an SSH key, a certificate or a service's credential",
+        contents=Probe(_has_credentials, _CREDENTIALS, ["NoSuchEntity"]),
         named_by=["users"],
         obstacles=[
             _POLICIES,
