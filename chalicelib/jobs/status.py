@@ -7,8 +7,8 @@ from datetime import datetime
 from ..cases.gate import Need, need_of
 from ..cases.journal import Journal
 from ..cases.journal_store import load_journals
-from ..deployments.ledger import QuietCopy, quiet_among
-from ..deployments.store import all_ledgers
+from ..deployments.in_force import Census, take_census
+from ..deployments.ledger import QuietCopy
 from ..janitor import Janitor
 from ..judge.findings.sight import SEEN_WITHIN
 from ..model.case import Action
@@ -40,20 +40,19 @@ def read_status(janitor: Janitor) -> Status:
             "`cdk-janitor create-table`)."
         )
         return Status(health=None, next_step=step)
-    ledgers = all_ledgers(janitor.table)
-    deployments, slack = len(ledgers), tuple(slack_problems(janitor))
+    census, slack = take_census(janitor.table, janitor.now()), tuple(slack_problems(janitor))
     return Status(
         health=health,
-        deployments=deployments,
-        quiet=quiet_among(ledgers, janitor.now()),
+        deployments=census.in_force,
+        quiet=census.quiet,
         suspensions=tuple(load_journals(janitor.table)),
         slack_problems=slack,
-        next_step=next(_missing_steps(health, deployments, slack, janitor.now()), None),
+        next_step=next(_missing_steps(health, census, slack, janitor.now()), None),
     )
 
 
 def _missing_steps(
-    health: Health, deployments: int, slack: tuple[str, ...], now: datetime
+    health: Health, census: Census, slack: tuple[str, ...], now: datetime
 ) -> Iterator[str]:
     """In the order in which an organization is set up."""
     if health.controls.policy_text is None:
@@ -72,7 +71,7 @@ def _missing_steps(
         )
     if health.accounts_waiting:
         yield f"Wait for the first scan of {count(health.accounts_waiting, 'account')}."
-    if not deployments:
+    if not census.ever_published:
         yield "Onboard an app: run `cdk-janitor init` in it, then `cdk-janitor deploy -- --all`."
     if slack:
         yield "Mend Slack (docs/slack.md): no quarantine starts until its notice is delivered."
