@@ -10,6 +10,7 @@ from pathlib import Path
 from chalicelib.logs import configure_logs
 
 from .capacity import capacity
+from .flow import flow
 from .organizations import ROOT
 from .scanning import growth, race
 from .starting import start_up
@@ -22,6 +23,7 @@ PARTS = {
     "largest": largest,
     "start-up": start_up,
     "capacity": capacity,
+    "flow": flow,
 }
 DOCUMENT = ROOT / "docs/performance.md"
 

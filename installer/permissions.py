@@ -20,7 +20,16 @@ _FIND_ACCOUNT = ("organizations:DescribeAccount", "organizations:ListParents")
 _SAVED_RECORDS = ("RECORD*",)
 _POLICY_AND_PAUSES = ("CONTROL*",)
 _DAILY_COUNTS = ("COUNT#*",)
-_PUBLISHING = ("DEPLOYMENT*", "MANIFEST#*", "ACCOUNT#*", "PUBLISH", "PUBLISHED_TO", "AUDIT*")
+_PUBLISHING = (
+    "DEPLOYMENT*",
+    "MANIFEST#*",
+    "ACCOUNT#*",
+    "PUBLISH",
+    "PUBLISHED_TO",
+    "DROPPED_IN",
+    "RETIRED*",
+    "AUDIT*",
+)
 _DECIDING = ("CASE*", "CLOSED*", "CLICK*")
 
 _TABLE = cfn.local_arn("dynamodb", f"table/{TABLE}")

@@ -48,15 +48,14 @@ def amend(
     return retrying(attempt)
 
 
-def wake_producers(janitor: Janitor, closed: Collection[str]) -> None:
+def wake_producers(janitor: Janitor, closed: Collection[str]) -> list[Case]:
     """Cases that waited for these stacks need wait no longer. Their re-check has the last word."""
 
     def without_closed(case: Case) -> Case:
         return replace(case, consumers=tuple(c for c in case.consumers if c not in closed))
 
-    for case in cases_that_may_wait_for(janitor.table, closed) if closed else ():
-        if without_closed(case) != case:
-            amend(janitor, case.stack_id, without_closed)
+    waiting = cases_that_may_wait_for(janitor.table, closed) if closed else ()
+    return [amend(janitor, c.stack_id, without_closed) for c in waiting if without_closed(c) != c]
 
 
 def log_events(before: Case | None, after: Case) -> None:

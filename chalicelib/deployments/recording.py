@@ -1,6 +1,7 @@
 """How a published manifest changes what its deployment declares."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Set as AbstractSet
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -84,8 +85,13 @@ def transferred(ledger: Ledger, number: int | None, new_owner: str) -> Ledger:
     return _with_copies(replace(ledger, owner=owner), [*given, *rest])
 
 
-def forget_vanished(ledger: Ledger, scan: AccountScan, now: datetime) -> Ledger:
-    """Let go of names dropped long ago that no stack bears, or old previews would pile up."""
+def forget_vanished(
+    ledger: Ledger, scan: AccountScan, now: datetime, gone: AbstractSet[StackKey] = frozenset()
+) -> Ledger:
+    """Let go of dropped names that are known to be gone, or are old and borne by no stack."""
+    if gone:
+        rest = (c for c in ledger.claims if not (c.drop_id and c.stack.key in gone))
+        ledger = _with_claims(ledger, rest, ledger.drops)
     old = {
         drop_id
         for drop_id, drop in ledger.drops.items()

@@ -1,20 +1,38 @@
 """Deployments' ledgers, their manifests, and which deployments have a say in each account."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import lru_cache
 from weakref import WeakValueDictionary
 
 from ..errors import ConflictError
 from ..model.manifest import PublishedManifest
 from ..table.documents import Documents
-from ..table.rows import ANY, LAST, Check, Delete, Key, Put, Row, Table, Write, commit_in_batches
+from ..table.rows import (
+    ANY,
+    LAST,
+    Check,
+    Delete,
+    Key,
+    NotUnderstoodError,
+    Put,
+    Row,
+    Table,
+    Write,
+    commit_in_batches,
+)
 from .ledger import Ledger
+from .markers import declaring
 from .migrations import ledger_with_copies
 
 DEPLOYMENT = "DEPLOYMENT"
-# Rewritten by every publish, so that a deletion can be made conditional on there having been none.
-_LAST_PUBLISH = Key("PUBLISH", "last")
+# A ledger whose stacks are all gone. Only a publish reads it, to tell a deploy that straggles.
+RETIRED = "RETIRED"
+_STRAGGLES_FOR = timedelta(days=30)
+# Marks an account until what was dropped there has been judged.
+DROPPED_IN = "DROPPED_IN"
 # Marks an account until it is next read. Each deployment has its own, so that none contend.
 _PUBLISHED_TO = "PUBLISHED_TO"
 _LEDGERS = Documents(Ledger, {2: ledger_with_copies})
@@ -24,6 +42,17 @@ _in_use: WeakValueDictionary[Row, Ledger] = WeakValueDictionary()
 
 def load_ledger(table: Table, app_id: str, deployment: str) -> Ledger | None:
     return next(iter(load_ledgers(table, [_key(app_id, deployment)])), None)
+
+
+def ledger_to_change(table: Table, app_id: str, deployment: str) -> Ledger | None:
+    """One that was set aside is brought back. Raises ConflictError if another did that first."""
+    if ledger := load_ledger(table, app_id, deployment):
+        return ledger
+    key = _key(app_id, deployment)
+    if (aside := _LEDGERS.get(table, _aside(key))) is None:
+        return None
+    etags = table.commit([Delete(_aside(key), aside.etag), _put(replace(aside, etag=None))])
+    return replace(aside, etag=etags[key])
 
 
 def load_ledgers(table: Table, keys: Iterable[Key]) -> list[Ledger]:
@@ -39,8 +68,17 @@ def ledgers_of_account(table: Table, account: str) -> list[Ledger]:
     return load_ledgers(table, (Key(DEPLOYMENT, pointer.key.sort) for pointer in pointers))
 
 
-def load_manifest(table: Table, ledger: Ledger, publication_id: str) -> PublishedManifest | None:
-    return _MANIFESTS.get(table, _manifest_key(ledger, publication_id))
+def empty_ledgers(table: Table) -> Iterator[Ledger]:
+    for row in table.query(DEPLOYMENT):
+        with suppress(NotUnderstoodError):  # It is for the version that wrote it to let go.
+            if not (ledger := _LEDGERS.decode(row)).claims:
+                yield ledger
+
+
+def load_manifest(
+    table: Table, app_id: str, deployment: str, publication_id: str
+) -> PublishedManifest | None:
+    return _MANIFESTS.get(table, _manifest_key(app_id, deployment, publication_id))
 
 
 def save_publication(
@@ -51,19 +89,38 @@ def save_publication(
     named = sorted({stack.key.account for stack in manifest.stacks})
     marks = [Put(Key(_PUBLISHED_TO, f"{account}#{after.name}"), b"", ANY) for account in named]
     commit_in_batches(table, [*pointers, *marks])
-    record = _MANIFESTS.put(_manifest_key(after, manifest.publication.id), manifest)
-    table.commit([_put(after), record, Put(_LAST_PUBLISH, b"", ANY), *also])
+    key = _manifest_key(after.app_id, after.deployment, manifest.publication.id)
+    put, markers = _put(after), declaring(after.declared - before.declared)
+    # Else a slow first publish could miss one that came and went, and took its pointers along.
+    is_first = [] if before.etag else [Check(_aside(put.key), None)]
+    table.commit([put, _MANIFESTS.put(key, manifest), *markers, *is_first, *also])
 
 
 def save_ledger(table: Table, before: Ledger, after: Ledger, also: Sequence[Write] = ()) -> None:
     """Save a change that declares nothing new."""
-    unneeded = [Delete(_pointer(after, account)) for account in before.accounts - after.accounts]
-    table.commit([_put(after), *unneeded, *also])
+    table.commit([_put(after), *_unneeded_pointers(before, after), *also])
 
 
-def no_publish_since_now(table: Table) -> Check:
-    row = table.get([_LAST_PUBLISH]).get(_LAST_PUBLISH)
-    return Check(_LAST_PUBLISH, row.etag if row else None)
+def set_aside(table: Table, before: Ledger, emptied: Ledger, now: datetime) -> None:
+    key = _key(before.app_id, before.deployment)
+    aside = _LEDGERS.overwrite(_aside(key), emptied, now + _STRAGGLES_FOR)
+    table.commit([Delete(key, before.etag), aside, *_unneeded_pointers(before, emptied)])
+
+
+def discard_retired(table: Table, due: Iterable[Key]) -> None:
+    commit_in_batches(table, [Delete(key) for key in due if key.partition == RETIRED])
+
+
+def unchanged(ledger: Ledger) -> Check:
+    return Check(_key(ledger.app_id, ledger.deployment), ledger.etag)
+
+
+def mark_drops(table: Table, accounts: Iterable[str], now: datetime) -> None:
+    commit_in_batches(table, [Put(Key(DROPPED_IN, account), b"", ANY, now) for account in accounts])
+
+
+def unjudged_drops(table: Table, account: str) -> list[Row]:
+    return table.query(DROPPED_IN, account, account)
 
 
 def accounts_published_to(table: Table) -> set[str]:
@@ -75,7 +132,7 @@ def unread_publishes(table: Table, account: str) -> list[Row]:
     return table.query(_PUBLISHED_TO, f"{account}#", f"{account}#{LAST}")
 
 
-def forget_publishes(table: Table, marks: Iterable[Row]) -> None:
+def forget_marks(table: Table, marks: Iterable[Row]) -> None:
     """One by one, so that a mark which was renewed meanwhile stays, and keeps no other."""
     for mark in marks:
         with suppress(ConflictError):
@@ -100,5 +157,13 @@ def _pointer(ledger: Ledger, account: str) -> Key:
     return Key(f"ACCOUNT#{account}", _key(ledger.app_id, ledger.deployment).sort)
 
 
-def _manifest_key(ledger: Ledger, publication_id: str) -> Key:
-    return Key(f"MANIFEST#{ledger.app_id}#{ledger.deployment}", publication_id)
+def _aside(key: Key) -> Key:
+    return Key(RETIRED, key.sort)
+
+
+def _unneeded_pointers(before: Ledger, after: Ledger) -> list[Delete]:
+    return [Delete(_pointer(after, account)) for account in before.accounts - after.accounts]
+
+
+def _manifest_key(app_id: str, deployment: str, publication_id: str) -> Key:
+    return Key(f"MANIFEST#{app_id}#{deployment}", publication_id)

@@ -16,7 +16,7 @@ from ..model.manifest import Kind, Manifest, check_label
 from ..model.text import listed
 from ..settings import Settings
 from .invocation import begin_invocation
-from .queues import enqueue, scans_of
+from .queues import queue_drops
 
 # No stack id comes near it. A table key holds 1,024 bytes, and names a stack twice.
 _LONGEST_STACK_BYTES = 400
@@ -49,8 +49,8 @@ def _signed(caller: str | None) -> str:
 def _publish(hub: TableHub, request: Request) -> Shape:
     receipt = hub.publish(_manifest(request), request.headers.get(REQUEST_KEY))
     try:
-        enqueue(hub.janitor.cloud, scans_of(receipt.dropped, hub.janitor.run_id))
-    except AwsError as error:  # The manifest is recorded, and the next sweep will see its drops.
+        queue_drops(hub.janitor, [receipt])
+    except AwsError as error:  # The manifest is recorded, and a tick or sweep will see its drops.
         log.warning("scan_not_queued", error=str(error))
     return receipt_shape(receipt)
 

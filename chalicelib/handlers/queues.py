@@ -13,9 +13,12 @@ from typing import Self
 
 from ..aws.cloud import Cloud
 from ..aws.queues import redeliver_after, send_message
+from ..deployments.store import mark_drops
 from ..errors import AwsError
+from ..janitor import Janitor
+from ..model.manifest import Kind
 from ..model.organization import Account
-from ..model.stack import StackKey
+from ..model.views import Receipt
 from ..parallel import in_parallel
 from ..settings import Settings
 
@@ -29,6 +32,7 @@ _CLOSING_JOBS = 20
 class Task(StrEnum):
     SCAN = "scan"
     RESUME = "resume"  # a scan that ran out of time
+    DROPS = "drops"  # a scan that judges only what has just been dropped
     EARLY_SWEEP = "early-sweep"  # list the accounts, and queue a read of each
     READ = "read"  # a scan that judges nothing
     ADVANCE = "advance"
@@ -44,13 +48,15 @@ class Job:
     listed: Account | None = None
     # It is among the last jobs of a sweep, or was queued because one of those found all read.
     closing: bool = False
+    # Of the jobs with one task, account and cause, SQS takes one in five minutes. None is the run.
+    cause: str | None = None
 
     @classmethod
     def parse(cls, body: str) -> Self:
         sent = json.loads(body)
         listed = sent["listed"] and Account(**sent["listed"] | {"ous": (*sent["listed"]["ous"],)})
-        closing = sent.get("closing", False)
-        return cls(Task(sent["task"]), sent["run_id"], sent["account_id"], listed, closing)
+        closing, cause = sent.get("closing", False), sent.get("cause")
+        return cls(Task(sent["task"]), sent["run_id"], sent["account_id"], listed, closing, cause)
 
 
 def enqueue(cloud: Cloud, jobs: Iterable[Job]) -> None:
@@ -60,7 +66,8 @@ def enqueue(cloud: Cloud, jobs: Iterable[Job]) -> None:
     def send(job: Job) -> None:
         if queue := _queue_for(job.task, settings):
             group = job.account_id or job.task.value
-            identity = f"{job.task}-{job.account_id}-{job.run_id}{'-closing' * job.closing}"
+            cause = job.cause or job.run_id
+            identity = f"{job.task}-{job.account_id}-{cause}{'-closing' * job.closing}"
             send_message(cloud.call, queue, json.dumps(asdict(job)), group=group, identity=identity)
 
     in_parallel(send, jobs, _CALLS_AT_ONCE)
@@ -69,7 +76,8 @@ def enqueue(cloud: Cloud, jobs: Iterable[Job]) -> None:
 def _queue_for(task: Task, settings: Settings) -> str | None:
     if task in (Task.EARLY_SWEEP, Task.READ):  # Cases wait for these, so either queue will do.
         return settings.scan_queue or settings.case_queue
-    return settings.scan_queue if task in (Task.SCAN, Task.RESUME) else settings.case_queue
+    scans = (Task.SCAN, Task.RESUME, Task.DROPS)
+    return settings.scan_queue if task in scans else settings.case_queue
 
 
 def jobs_of_sweep(task: Task, run_id: str, accounts: Sequence[Account]) -> list[Job]:
@@ -84,5 +92,9 @@ def retry_case_job_soon(cloud: Cloud, receipt: str) -> None:
             redeliver_after(cloud.call, queue, receipt, _CASE_RETRY_SECONDS)
 
 
-def scans_of(dropped: Iterable[StackKey], run_id: str) -> list[Job]:
-    return [Job(Task.SCAN, run_id, account) for account in sorted({k.account for k in dropped})]
+def queue_drops(janitor: Janitor, receipts: Sequence[Receipt]) -> None:
+    """Retirements come in bursts. SQS takes the job of the first, and the tick finds the rest."""
+    accounts = sorted({key.account for receipt in receipts for key in receipt.dropped})
+    mark_drops(janitor.table, accounts, janitor.now())
+    cause = "retired" if all(r.publication.kind is Kind.RETIREMENT for r in receipts) else None
+    enqueue(janitor.cloud, [Job(Task.DROPS, janitor.run_id, a, cause=cause) for a in accounts])

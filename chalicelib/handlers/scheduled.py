@@ -6,12 +6,13 @@ from typing import Any
 from ..jobs import sweep as sweeping
 from ..jobs.agenda import read_agenda
 from ..jobs.early_sweep import claim_early_sweep
+from ..jobs.forgetting import set_aside_empty_ledgers
 from ..jobs.health import Health, read_health
 from ..jobs.publish import expire_deployments
 from ..settings import Settings
 from .invocation import begin_invocation
 from .metrics import Metric, emit
-from .queues import Job, Task, enqueue, jobs_of_sweep, scans_of
+from .queues import Job, Task, enqueue, jobs_of_sweep, queue_drops
 
 
 def sweep(context: Any) -> None:
@@ -19,20 +20,21 @@ def sweep(context: Any) -> None:
     if Settings.from_environment().scan_queue:
         accounts = sweeping.begin_sweep(janitor)
         enqueue(janitor.cloud, jobs_of_sweep(Task.SCAN, janitor.run_id, accounts))
+        set_aside_empty_ledgers(janitor)
     else:
         sweeping.sweep(janitor)
 
 
 def tick(context: Any) -> None:
     janitor = begin_invocation(context)
-    expired = [key for receipt in expire_deployments(janitor) for key in receipt.dropped]
+    queue_drops(janitor, expire_deployments(janitor))
     agenda = read_agenda(janitor)
     if agenda.to_advance and claim_early_sweep(janitor):
         enqueue(janitor.cloud, [Job(Task.EARLY_SWEEP, janitor.run_id)])
     enqueue(
         janitor.cloud,
         [
-            *scans_of(expired, janitor.run_id),
+            *(Job(Task.DROPS, janitor.run_id, account) for account in agenda.with_drops),
             *(Job(Task.RESUME, janitor.run_id, account) for account in agenda.to_resume),
             *(Job(Task.ADVANCE, janitor.run_id, account) for account in agenda.to_advance),
             Job(Task.SLACK, janitor.run_id),

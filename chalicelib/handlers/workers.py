@@ -6,10 +6,12 @@ from typing import Any
 
 import structlog
 
+from ..deployments.store import forget_marks, unjudged_drops
 from ..errors import AwsError
 from ..janitor import Janitor
 from ..jobs.advance import advance_account
 from ..jobs.agenda import has_casework, has_unfinished_scan
+from ..jobs.drops import judge_drops
 from ..jobs.early_sweep import begin_early_sweep, conclude_sweep, read_early
 from ..jobs.sweep import sweep_account
 from ..model.organization import Account
@@ -56,11 +58,17 @@ def _scan(janitor: Janitor, job: Job) -> None:
     # Every tick asks for a resumption until one has finished, so most find nothing left to do.
     if job.task is Task.RESUME and not has_unfinished_scan(janitor, job.account_id):
         return
+    drops = unjudged_drops(janitor.table, job.account_id) if job.task is Task.DROPS else []
+    if job.task is Task.DROPS and not drops:
+        return
     account = _account_of(janitor, job)
     if account is None:
+        forget_marks(janitor.table, drops)
         return
     if job.task is Task.READ:
         read_early(janitor, account)
+    elif job.task is Task.DROPS:
+        judge_drops(janitor, account, drops)
     else:
         sweep_account(janitor, account)
     ready = conclude_sweep(janitor) if job.closing else []
@@ -76,7 +84,10 @@ def _do_casework(janitor: Janitor, job: Job) -> None:
     elif job.task is not Task.ADVANCE:  # There is no scan queue.
         _scan(janitor, job)
     elif has_casework(janitor, job.account_id):
-        advance_account(janitor, job.account_id)
+        woken = sorted(advance_account(janitor, job.account_id))
+        # The run may have had a job for that account already, which found its case still waiting.
+        cause = f"{job.run_id}-{job.account_id}"
+        enqueue(janitor.cloud, [Job(Task.ADVANCE, job.run_id, a, cause=cause) for a in woken])
         # Named after the minute, so that SQS merges those of many accounts into one.
         enqueue(janitor.cloud, [Job(Task.SLACK, f"{janitor.now():%Y%m%dT%H%M}")])
 

@@ -12,6 +12,7 @@ from ..cases.gate import awaits_reads, cleared_step, settle
 from ..cases.lifecycle import hold
 from ..cases.saving import amend, wake_producers
 from ..cases.store import open_cases
+from ..deployments.markers import load_markers
 from ..errors import AwsError
 from ..janitor import Janitor
 from ..judge.findings.sight import unreadable
@@ -38,19 +39,22 @@ _RECHECKS = 3
 _AT_ONCE = 4
 
 
-def advance_account(janitor: Janitor, account_id: str, *, watch: bool = True) -> None:
+def advance_account(janitor: Janitor, account_id: str, *, watch: bool = True) -> set[str]:
     """Follow deletions, restore what is owed, then re-check what is due and act on what passes.
 
     With watch, stacks that are switched off are judged too, due or not, so that a new block is
     soon seen. Whatever there is no time for stays due, and the next tick takes it up.
+
+    Returns the other accounts in which a case waited for a deletion that has now ended.
     """
-    _follow_deletions(janitor, account_id)
+    woken = _follow_deletions(janitor, account_id)
     switching_on = SwitchingOn(janitor, account_id)
     suspended = switching_on.switch_on_what_is_owed()
     if watch and suspended:
         _watch(janitor, switching_on, suspended)
     if _act_on_what_is_due(janitor, account_id):
         switching_on.switch_on_what_is_owed()
+    return woken - {account_id}
 
 
 def _watch(janitor: Janitor, switching_on: SwitchingOn, suspended: list[Case]) -> None:
@@ -108,14 +112,20 @@ def needs_recheck(janitor: Janitor, case: Case, pauses: Pauses) -> bool:
     return case.postponed or (case.barred_run != janitor.run_id and not pauses.holding(case.app_id))
 
 
-def _follow_deletions(janitor: Janitor, account_id: str) -> None:
+def _follow_deletions(janitor: Janitor, account_id: str) -> set[str]:
+    """Returns the accounts of the cases that waited for those which have ended."""
+
     def follow(case: Case) -> Case:
         return case if janitor.out_of_time else follow_deletion(janitor, case)
 
     running = [c for c in open_cases(janitor.table, account_id) if c.state is State.DELETING]
     followed = in_parallel(follow, running, _AT_ONCE)
-    wake_producers(janitor, {case.stack_id for case in followed if case.state.is_closed})
-    stalled = [case for case in followed if is_stalled(case, janitor.now())]
+    woken = wake_producers(janitor, {case.stack_id for case in followed if case.state.is_closed})
+    _resend(janitor, account_id, [case for case in followed if is_stalled(case, janitor.now())])
+    return {case.key.account for case in woken}
+
+
+def _resend(janitor: Janitor, account_id: str, stalled: list[Case]) -> None:
     # While reads are stale it is left to lapse, and then waits for them as any other case does.
     if (
         not stalled
@@ -152,9 +162,10 @@ def _read_organization(
     survey = survey_account(janitor, account, controls.policy)
     # Before any reference is looked at: a read that is recorded later may have added one.
     oldest = note_reads(janitor, known, controls.policy) if to_act else None
+    markers = load_markers(janitor.table)
     organization = Organization(janitor, controls, [survey.scan], known, oldest)
     # Clicks are in the table, so they count in a process that has no Slack secret too.
-    return Recheck(janitor, survey, organization, no_keep_click)
+    return Recheck(janitor, survey, organization, markers, no_keep_click)
 
 
 def _recheck_and_act(janitor: Janitor, account_id: str, batch: list[str]) -> set[str]:

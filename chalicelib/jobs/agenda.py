@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..cases.journal_store import SUSPENSION
 from ..cases.store import OPEN, account_in
+from ..deployments.store import DROPPED_IN
 from ..janitor import Janitor
 from ..scan.store import COVERAGE, load_roster
 from ..table.rows import LAST, Row
@@ -17,6 +18,7 @@ _CASEWORK = (OPEN, SUSPENSION)
 class Agenda:
     to_advance: list[str]
     to_resume: list[str]
+    with_drops: list[str]
 
 
 def read_agenda(janitor: Janitor) -> Agenda:
@@ -27,6 +29,7 @@ def read_agenda(janitor: Janitor) -> Agenda:
     return Agenda(
         to_advance=sorted({account_in(key) for key in due if key.partition in _CASEWORK}),
         to_resume=[a.id for a in roster.accounts if a.id in unfinished] if roster else [],
+        with_drops=sorted(key.sort for key in due if key.partition == DROPPED_IN),
     )
 
 

@@ -13,7 +13,7 @@ import structlog
 from ..cases.brake_store import load_brakes
 from ..cases.gate import awaits_reads
 from ..cases.store import open_cases
-from ..deployments.store import accounts_published_to, forget_publishes, unread_publishes
+from ..deployments.store import accounts_published_to, forget_marks, unread_publishes
 from ..errors import AwsError, ConflictError
 from ..janitor import Janitor
 from ..model.case import Case
@@ -145,7 +145,7 @@ def read_what_was_published_to(
         except AwsError as error:
             if error.code not in ("AccountNotFoundException", "ChildNotFoundException"):
                 raise
-            forget_publishes(janitor.table, publishes)  # A manifest may name any account.
+            forget_marks(janitor.table, publishes)  # A manifest may name any account.
             return ()
         survey = survey_account(janitor, account, policy)
         return () if survey.index.complete or janitor.out_of_time else survey.gaps

@@ -17,6 +17,8 @@ from ..deployments.recording import record, transferred
 from ..deployments.store import (
     DEPLOYMENT,
     all_ledgers,
+    discard_retired,
+    ledger_to_change,
     load_ledger,
     load_ledgers,
     load_manifest,
@@ -61,12 +63,14 @@ def publish(
     publication_id = named or new_id()
 
     def attempt() -> tuple[Ledger, Receipt]:
-        ledger = load_ledger(janitor.table, manifest.app_id, manifest.deployment)
-        if ledger is None and manifest.kind.retires:
-            raise _unknown(manifest.app_id, manifest.deployment)
-        if named and ledger and (earlier := load_manifest(janitor.table, ledger, named)):
+        table, app_id, deployment = janitor.table, manifest.app_id, manifest.deployment
+        ledger = ledger_to_change(table, app_id, deployment)
+        new = Ledger(app_id=app_id, deployment=deployment, owner=publisher)
+        if named and (earlier := load_manifest(table, app_id, deployment, named)):
+            ledger = ledger or replace(new, recent=(earlier.publication,))
             return ledger, receipt_of(ledger, ledger, manifest, earlier.publication)
-        new = Ledger(app_id=manifest.app_id, deployment=manifest.deployment, owner=publisher)
+        if ledger is None and manifest.kind.retires:
+            raise _unknown(app_id, deployment)
         before, now = ledger or new, janitor.now()
         said = _without_adopted(janitor, before, manifest)
         after = record(before, said, publisher, publication_id, now, owner_only=owner_only)
@@ -83,10 +87,11 @@ def publish(
 
 
 def expire_deployments(janitor: Janitor) -> list[Receipt]:
-    """Retire the copies whose ttl has run out."""
-    due = [key for key in janitor.table.due(janitor.now()) if key.partition == DEPLOYMENT]
+    """Retire the copies whose ttl has run out, and discard what was set aside long ago."""
+    due = janitor.table.due(janitor.now())
+    discard_retired(janitor.table, due)
     receipts = []
-    for ledger in load_ledgers(janitor.table, due):
+    for ledger in load_ledgers(janitor.table, (key for key in due if key.partition == DEPLOYMENT)):
         latest: Ledger | None = ledger
         with suppress(ConflictError):  # It was renewed, or the next run will expire it.
             while latest and (receipt := _expire_a_copy(janitor, latest)):
@@ -105,7 +110,7 @@ def transfer(
     new_owner = as_owner(owner)
 
     def attempt() -> None:
-        ledger = load_ledger(janitor.table, app_id, deployment)
+        ledger = ledger_to_change(janitor.table, app_id, deployment)
         if ledger is None:
             raise _unknown(app_id, deployment)
         after = transferred(ledger, copy, new_owner)

@@ -13,9 +13,6 @@ from functools import partial
 import structlog
 
 from ..deployments.classify import StackClass
-from ..deployments.recording import forget_vanished
-from ..deployments.store import save_ledger
-from ..errors import ConflictError
 from ..janitor import Janitor
 from ..judge.judgement import judge_account
 from ..judge.organization import AccountRecords, Organization
@@ -30,6 +27,7 @@ from ..scan.survey import Survey, survey_account
 from ..steps.suspend.switch_on import switch_on_wanted_stacks
 from .early_sweep import list_accounts, note_reads
 from .follow import advance_until_settled
+from .forgetting import forget_what_is_gone, set_aside_empty_ledgers
 from .publish import expire_deployments
 
 # What was read and expanded to judge these is let go before the next ones, to bound memory.
@@ -53,6 +51,7 @@ def sweep(
         run_slack(janitor)  # clicks count, and notices go out, before anything is deleted
         advance_until_settled(janitor, wait, sleep)
         run_slack(janitor)
+        set_aside_empty_ledgers(janitor)
         log.info("sweep_finished")
 
 
@@ -105,13 +104,7 @@ def _judge_survey(janitor: Janitor, survey: Survey, organization: Organization) 
     judged = judge_account(janitor, survey, organization)
     records = organization.records(survey.account.id)
     _list_unclaimed(janitor, survey, records)
-    for ledger in records.declarations.ledgers:
-        tidied = forget_vanished(ledger, survey.scan, janitor.now())
-        if len(tidied.claims) < len(ledger.claims):
-            try:
-                save_ledger(janitor.table, ledger, tidied)
-            except ConflictError:
-                log.debug("ledger_changed_meanwhile", deployment=ledger.name)
+    forget_what_is_gone(janitor, survey.scan, records)
     stacks = sum(map(len, survey.scan.regions.values()))
     log.info("account_judged", stacks=stacks, orphans=len(judged), gaps=len(survey.gaps))
 

@@ -51,7 +51,7 @@ class Investigator:
         rule = rule_for(organization.controls.policy, self._survey.account, stack, standing)
         terms = terms_of(rule, stack)
         inspection = self._inspector.inspect(stack, fresh=fresh, retain=case.retain if case else ())
-        declared = frozenset(place for d in standing.drops for place in d.ledger.declared_places)
+        declared = organization.sibling_places(stack, standing)
         # A consumer that cannot be seen may still be there, so its place matters just as much.
         consumer_places = frozenset(key.place for key in stored_consumers(stack, standing))
         evidence = Evidence(

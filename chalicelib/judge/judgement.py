@@ -54,14 +54,44 @@ def judge_account(
         wanted = orphans | records.cases.keys()
     else:
         wanted = records.cases.keys() & recheck
+    return _judge(janitor, survey, organization, wanted, fresh=fresh and recheck is not None)
+
+
+def judge_new_orphans(janitor: Janitor, survey: Survey, organization: Organization) -> None:
+    """Those whose drop no case knows yet, and the cases on which that may bear."""
+    records = organization.records(survey.account.id)
+
+    def is_new(stack: Stack) -> bool:
+        standing, case = records.standing(stack), records.cases.get(stack.id)
+        if case is None:
+            return standing.is_orphan
+        # One that could never be looked at knows no drop, and has a time for its next try.
+        return case.stack_changed is not None and case.declared_until != standing.declared_until
+
+    new = list(filter(is_new, survey.scan.stacks()))
+    ids = {stack.id for stack in new}
+    members = ids | {stack.id for stack in survey.scan.stacks() if stack.root_id in ids}
+    deployments = {(s.app_id, s.deployment) for s in map(records.standing, new) if s.drops}
+    ids.update(
+        case.stack_id
+        for case in records.cases.values()
+        if (case.app_id, case.deployment) in deployments
+        # A block's subjects begin with the stack that it is about.
+        or any(s.partition(" ")[0] in members for block in case.blocks for s in block.subjects)
+    )
+    _judge(janitor, survey, organization, ids, fresh=False)
+
+
+def _judge(
+    janitor: Janitor, survey: Survey, organization: Organization, wanted: set[str], *, fresh: bool
+) -> list[Judged]:
+    records = organization.records(survey.account.id)
     before = dict(records.cases) | load_cases(janitor.table, wanted - records.cases.keys())
     ended = (State.DELETING, State.DELETED)
     ids = sorted(i for i in wanted if i not in before or before[i].state not in ended)
     if not ids:
         return []
-    judgement = _Judgement(
-        janitor, survey, organization, before, fresh=fresh and recheck is not None
-    )
+    judgement = _Judgement(janitor, survey, organization, before, fresh=fresh)
     looks = dict(zip(ids, in_parallel(judgement.look, ids, _CASES_AT_ONCE), strict=True))
     return judgement.conclude(looks)
 

@@ -15,12 +15,15 @@ from ..model.organization import Account, AccountScan, Gap
 from ..model.stack import Place, Stack, StackKey
 from ..parallel import Once, in_parallel
 from ..policy.store import Controls
+from ..scan.freshness import is_fresh
 from ..scan.other_accounts import OtherAccounts, Roots, roots_by_name
 from ..scan.places import why_unlisted
 from .findings.sight import unseen_findings
 from .leaving import is_leaving
 
 _PLACES_AT_ONCE = 16
+# Listing every place of a wider deployment for each of its orphans would grow with their square.
+_PLACES_ALWAYS_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,7 @@ class Organization:
         self.records: Once[str, AccountRecords] = Once(
             lambda account: load_records(janitor, account)
         )
+        self.taken_to_be_leaving: list[Stack] = []
         self.sighting = Once(self._sight)
         self._roots_at = Once(self._list)
         self._others = others or OtherAccounts(janitor)
@@ -87,7 +91,37 @@ class Organization:
     def is_leaving(self, stack: Stack) -> bool:
         records, account = self.records(stack.account), self._account(stack.account)
         standing, case = records.standing(stack), records.cases.get(stack.id)
-        return is_leaving(stack, standing, case, account, self.controls.policy)
+        if leaving := is_leaving(stack, standing, case, account, self.controls.policy):
+            self.taken_to_be_leaving.append(stack)
+        return leaving
+
+    def sibling_places(self, stack: Stack, standing: Standing) -> frozenset[Place]:
+        """Where to look at what the orphan's deployments still declare.
+
+        Of a wide deployment, that leaves out the places where a fresh scan found nothing amiss.
+        """
+        declared = frozenset(place for d in standing.drops for place in d.ledger.declared_places)
+        if len(declared) <= _PLACES_ALWAYS_LISTED:
+            return declared
+        successors = {key.place for d in standing.drops for key in d.ledger.successors(d.drop)}
+        return frozenset(
+            place
+            for place in declared
+            if place in successors
+            or place.account == stack.account
+            or not self._was_seen_well(place, standing)
+        )
+
+    def _was_seen_well(self, place: Place, standing: Standing) -> bool:
+        seen = self._others.coverage.get(place.account)
+        return (
+            seen is not None
+            and is_fresh(seen.seen_at, self._janitor.now())
+            and place.region in seen.stacks_by_region
+            and not any(gap.covers(place) for gap in seen.gaps)
+            and seen.unhealthy is not None
+            and all(d.ledger.declared.isdisjoint(seen.unhealthy) for d in standing.drops)
+        )
 
     def _account(self, account: str) -> Account | None:
         scan = self._scans.get(account)

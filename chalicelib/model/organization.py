@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from .stack import Place, Stack
+from .stack import Place, Stack, StackKey
 from .stored import Stored
 
 
@@ -107,6 +107,8 @@ class Coverage(Stored):
     only_regions: tuple[str, ...] = ()
     # That of the code which indexed the account. Rows without one are of the first.
     index_version: int = 1
+    # The names and aliases of root stacks that were busy or had failed. None if it is not known.
+    unhealthy: tuple[StackKey, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)

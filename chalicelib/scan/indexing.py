@@ -84,9 +84,7 @@ def _update_region(
         for stack_id, entry in saved.entries.items()
         if stack_id in neighbours.by_id or not _can_forget(janitor, entry)
     }
-    stale = [
-        s for s in stacks if s.id not in entries or entries[s.id].fingerprint != fingerprint(s)
-    ]
+    stale = [s for s in stacks if s.id not in entries or not _describes(entries[s.id], s)]
     failures: dict[str, str] = {}
     templates: dict[str, bytes] = {}
     complete, saver = True, _Saver(janitor.table, saved)
@@ -119,6 +117,14 @@ def _update_region(
     return AccountIndex(
         account=saved.account, regions=regions, gaps=gaps, complete=complete, templates=templates
     )
+
+
+def _describes(entry: IndexEntry, stack: Stack) -> bool:
+    """A deletion adds no reference, so what was read before it began will do while it runs."""
+    before = stack
+    if stack.status == "DELETE_IN_PROGRESS":
+        before = replace(stack, status="UPDATE_COMPLETE" if stack.updated else "CREATE_COMPLETE")
+    return entry.fingerprint in (fingerprint(stack), fingerprint(before))
 
 
 def _can_forget(janitor: Janitor, unlisted: IndexEntry) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ..deployments.classify import Declarations
-from ..deployments.store import forget_publishes, ledgers_of_account, unread_publishes
+from ..deployments.store import forget_marks, ledgers_of_account, unread_publishes
 from ..janitor import Janitor
 from ..model.organization import Account, AccountScan, Coverage, Gap, GapKind
 from ..parallel import Once
@@ -57,6 +57,7 @@ def survey_account(janitor: Janitor, account: Account, policy: Policy) -> Survey
     )
     index = update_index(janitor, known, scan, lambda s: declared(s.account).classify(s).is_orphan)
     survey = Survey(scan, index)
+    roots = (stack for stack in scan.stacks() if stack.is_root)
     coverage = Coverage(
         account=account.id,
         # A half-built index may miss a consumer, so it counts as not having looked at all.
@@ -66,10 +67,11 @@ def survey_account(janitor: Janitor, account: Account, policy: Policy) -> Survey
         resume_at=None if survey.index.complete else janitor.now(),
         only_regions=tuple(policy.regions or ()),
         index_version=INDEX_VERSION,
+        unhealthy=tuple(sorted(k for s in roots if not s.is_healthy for k in s.keys)),
     )
     save_coverage(janitor.table, coverage)
     if survey.index.complete:
         # A failed read may have missed what was published. One mark is enough to bring another.
         failed = any(gap.kind is GapKind.FAILED for gap in survey.gaps)
-        forget_publishes(janitor.table, publishes[1:] if failed else publishes)
+        forget_marks(janitor.table, publishes[1:] if failed else publishes)
     return survey

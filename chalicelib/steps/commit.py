@@ -1,6 +1,6 @@
 """Acting on a re-check only while everything that it relied on still stands."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -10,15 +10,17 @@ from ..cases.gate import cleared_step, settle
 from ..cases.lifecycle import put_off, set_back
 from ..cases.saving import amend, log_events
 from ..cases.store import load_case, save_case
-from ..deployments.ledger import Ledger
-from ..deployments.store import ledgers_of_account, no_publish_since_now
+from ..deployments.classify import Declarations
+from ..deployments.markers import Markers, load_markers, not_declared_since
+from ..deployments.store import ledgers_of_account, load_ledgers, unchanged
 from ..errors import AwsError
 from ..janitor import Janitor
 from ..judge.judgement import Judged
 from ..judge.organization import Organization
 from ..model.case import Case
+from ..model.stack import Stack
 from ..model.steps import Step
-from ..parallel import stop_if_interrupted
+from ..parallel import Once, stop_if_interrupted
 from ..policy.store import load_controls
 from ..scan.freshness import is_fresh
 from ..scan.survey import Survey
@@ -27,6 +29,8 @@ from ..table.rows import Check, Table, Write
 
 # Lambda stops a job sooner than this. A laptop can sleep in the middle of one.
 _FRESH_FOR = timedelta(minutes=15)
+# A transaction holds 100 items, and any number of previews may have shared one stack.
+_LEDGERS_GUARDED = 10
 
 
 class OutdatedError(Exception):
@@ -40,6 +44,8 @@ class Recheck:
     janitor: Janitor
     survey: Survey
     organization: Organization
+    # As they were before any ledger was read.
+    markers: Markers
     # For a stack id: None while a request to keep it is yet to be applied, else a condition that
     # fails if one is made.
     no_keep_request: Callable[[Table, str], Check | None]
@@ -69,18 +75,16 @@ def commit_step(
     For a step that has begun once already, the gate is asked about judged_as.
     """
     janitor, organization = recheck.janitor, recheck.organization
-    table, case, account = janitor.table, judged.case, judged.stack.account
+    table, case = janitor.table, judged.case
 
     def attempt() -> Case | None:
-        no_publish = no_publish_since_now(table)
+        no_publish = _no_publish_bears_on(recheck, judged.stack)
         # Read before the case: applying a click changes the case first.
         if (no_keep := recheck.no_keep_request(table, case.stack_id)) is None:
             return None  # It stays due. The click is about to be applied or refused.
         controls, latest = load_controls(table), load_case(table, case.stack_id)
         if (
-            _versions(ledgers_of_account(table, account))
-            != _versions(organization.records(account).declarations.ledgers)
-            or controls.policy_text != organization.controls.policy_text
+            controls.policy_text != organization.controls.policy_text
             or latest is None
             or latest.etag != case.etag
         ):
@@ -98,7 +102,7 @@ def commit_step(
         after, also = begin(case, now)
         after = settle(after, brakes, janitor.run_id, now)
         counts = spend(brakes.allowances(case), now)
-        guards = [no_publish, no_keep, *controls.unchanged]
+        guards = [*no_publish, no_keep, *controls.unchanged]
         saved = save_case(table, case, after, [*guards, *counts, *also])
         log_events(case, saved)
         return saved
@@ -106,5 +110,25 @@ def commit_step(
     return retrying(attempt)
 
 
-def _versions(ledgers: Iterable[Ledger]) -> set[tuple[str, str | None]]:
-    return {(ledger.name, ledger.etag) for ledger in ledgers}
+def _no_publish_bears_on(recheck: Recheck, orphan: Stack) -> list[Check]:
+    """Conditions that fail if one comes from now on. Raises OutdatedError if one has come.
+
+    It does if it changes a deployment that dropped the orphan, or newly declares the orphan or a
+    stack that was taken to be leaving.
+    """
+    table, organization = recheck.janitor.table, recheck.organization
+    stacks = [orphan, *organization.taken_to_be_leaving]
+    names = [key for stack in stacks for key in stack.keys]
+    undeclared = not_declared_since(load_markers(table), names)
+    if undeclared != not_declared_since(recheck.markers, names):  # It may be another name's doing.
+        latest = Once[str, Declarations](lambda a: Declarations(a, ledgers_of_account(table, a)))
+        for stack in stacks:
+            then = organization.records(stack.account).declarations.classify(stack)
+            now = latest(stack.account).classify(stack)
+            if (then.status, then.declared_until) != (now.status, now.declared_until):
+                raise OutdatedError
+    drops = organization.records(orphan.account).standing(orphan).drops
+    own = list(dict.fromkeys(unchanged(dropped.ledger) for dropped in drops))
+    if set(own) != set(map(unchanged, load_ledgers(table, (check.key for check in own)))):
+        raise OutdatedError
+    return [*undeclared, *own[:_LEDGERS_GUARDED]]

@@ -78,7 +78,7 @@ def test_a_publish_queues_the_accounts_in_which_it_dropped_something(org, servic
     service.hub().publish(manifest(org, "Api Old dev/Api"))
     assert service.waiting("ScanQueue") == []
     service.hub().publish(manifest(org, "Api dev/Api"))
-    assert service.waiting("ScanQueue") == [("scan", PROD)]
+    assert service.waiting("ScanQueue") == [("drops", PROD)]
     service.drain()
     assert org.cases() == {"Old": "quarantined"}
 
@@ -95,7 +95,7 @@ def test_a_drop_outside_the_organization_is_no_dead_letter(org, service):
     abroad = DeclaredStack(StackKey("999999999999", "us-east-1", "Far"))
     service.hub().publish(Manifest(app_id="shop", stacks=(abroad,)))
     service.hub().publish(Manifest(app_id="shop", stacks=(), kind=Kind.RETIREMENT))
-    assert service.waiting("ScanQueue") == [("scan", "999999999999")]
+    assert service.waiting("ScanQueue") == [("drops", "999999999999")]
     service.drain()
     assert org.gateway.made("sts:AssumeRole") == []
 

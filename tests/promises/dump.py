@@ -6,6 +6,7 @@ Once a format is released its dump must not be written again: later versions hav
 import base64
 import json
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import timedelta
 from unittest.mock import patch
 
@@ -13,6 +14,7 @@ from chalicelib.aws.cloud import Cloud
 from chalicelib.aws.gateway import BotoGateway
 from chalicelib.demo.emulator import running_emulator, using
 from chalicelib.demo.slack import FakeSlack
+from chalicelib.deployments.store import load_ledger, mark_drops, set_aside
 from chalicelib.judge.trail.store import save_trail
 from chalicelib.judge.trail.visits import Span, Trail, Visit
 from chalicelib.model.home import Home, Nameplate
@@ -103,6 +105,11 @@ def _add_what_is_newer_than_the_story(org):
     trail = Trail(read=(Span(now, now),), visits={"Gone": Visit(now, "aws-cdk-ada")})
     save_trail(org.table, Place(PROD, "eu-west-1"), trail)
     save_early_sweep(org.table, EarlySweep(asked_at=now))
+    mark_drops(org.table, [PROD], now)
+    org.publish("Never", deployment="pr-0")
+    org.retire(deployment="pr-0")
+    retired = load_ledger(org.table, "shop", "pr-0")
+    set_aside(org.table, retired, replace(retired, claims=(), drops={}), now)
 
 
 def _write_dump():

@@ -17,11 +17,9 @@ from chalicelib.policy.store import Controls
 from chalicelib.references import entry
 from chalicelib.scan import freshness
 from chalicelib.steps import commit
-from chalicelib.table.rows import Check, Key
 from tests.promises.machine import Histories, play
 
 _MOST_HISTORIES = 2000
-_ALWAYS_HOLDS = Check(Key("nothing", "here"), None)
 
 
 def _without(*owners_and_names, result):
@@ -40,7 +38,7 @@ SABOTAGE = {
     "other accounts' references are lost": _without((dependents, "entries_pointing_at"), result=[]),
     "the commit ignores pauses and edits": [patch.object(Controls, "unchanged", ())],
     "the commit ignores publishes": [
-        *_without((commit, "no_publish_since_now"), result=_ALWAYS_HOLDS),
+        *_without((commit, "_no_publish_bears_on"), result=[]),
         *_without((publish, "_release"), result=[]),
     ],
     "reads stay fresh for a day": [patch.object(freshness, "READ_WITHIN", timedelta(days=1))],

@@ -19,6 +19,7 @@ from chalicelib.cases import journal_store
 from chalicelib.cases import store as cases
 from chalicelib.cases.brake_store import load_brakes
 from chalicelib.deployments import store as ledgers
+from chalicelib.deployments.markers import load_markers
 from chalicelib.errors import JanitorError
 from chalicelib.jobs.report import take_snapshot
 from chalicelib.judge import record_store
@@ -32,11 +33,12 @@ from chalicelib.table import audit, nameplate
 from chalicelib.table.documents import Documents
 from chalicelib.table.dynamo import DynamoTable
 from chalicelib.table.items import key_in, key_item
+from chalicelib.table.memory import MemoryTable
 from chalicelib.table.rows import ANY, Count, Delete, Key, Put
 from chalicelib.table.schema import FORMAT
 from tests.promises.dump import dump_of, load_dump, told_story
 from tests.support.clock import MONDAY_MORNING
-from tests.support.org import REGIONS, Org
+from tests.support.org import PROD, REGIONS, Org
 
 REMEDY = "unless this format is released, add it to tests/promises/dump.py and write the dump again"
 NEWER = {"N": str(FORMAT + 1)}
@@ -74,13 +76,16 @@ def read_everything(table):
     coverage.load_early_sweep(table)
     nameplate.load_nameplate(table)
     ledgers.accounts_published_to(table)
-    ledgers.no_publish_since_now(table)
+    load_markers(table)
+    ledgers.unjudged_drops(table, PROD)
+    ledgers.ledger_to_change(MemoryTable(table), "shop", "pr-0")
+    table.query("MANIFEST#shop#pr-0")
     journal_store.load_journals(table)
     for case in every_case:
         record_store.load_record(table, case.stack_id)
     for ledger in ledgers.all_ledgers(table):
         for publication in ledger.recent:
-            ledgers.load_manifest(table, ledger, publication.id)
+            ledgers.load_manifest(table, ledger.app_id, ledger.deployment, publication.id)
     for account in coverage.load_coverage(table, coverage.load_roster(table)):
         ledgers.ledgers_of_account(table, account)
         references.load_account_index(table, account)

@@ -68,14 +68,13 @@ def _transfer(app: str, deployment: str, owner: str, copy: int | None, as_json: 
 
 
 def _show_manifest(app: str, deployment: str, publication_id: str, as_json: bool) -> None:
-    from ...deployments.store import load_ledger, load_manifest
+    from ...deployments.store import load_manifest
     from ..as_json import key_json, publication_json
     from ..connect import open_janitor
     from ..terminal import print_json, print_table
 
     table = open_janitor().tolerant().table
-    ledger = load_ledger(table, app, deployment)
-    found = load_manifest(table, ledger, publication_id) if ledger else None
+    found = load_manifest(table, app, deployment, publication_id)
     if found is None:
         raise NotFoundError(
             f"{app}/{deployment} has no manifest {publication_id}: "
