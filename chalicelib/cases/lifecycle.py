@@ -28,6 +28,8 @@ class Evidence:
     findings: tuple[Finding, ...]
     forecast: tuple[ResourceFate, ...] = ()
     consumers: tuple[str, ...] = ()
+    # Ids of the stacks that would block it, were they not taken to be leaving.
+    leaving: frozenset[str] = frozenset()
     cycle: tuple[str, ...] = ()
     # Given only where the rule suspends.
     parts: tuple[Part, ...] = ()

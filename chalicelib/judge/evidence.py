@@ -61,6 +61,7 @@ class Investigator:
             findings=(),
             forecast=_with_earlier_tries(case, inspection),
             consumers=(*inspection.consumers, *self._stored_consumers(stack, standing)),
+            leaving=inspection.leaving,
             parts=inspection.parts if terms.suspend else (),
             outputs=exported_outputs(inspection.tree.members if inspection.tree else ()),
         )

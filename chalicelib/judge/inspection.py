@@ -48,6 +48,12 @@ class Inspection:
         """Ids of the leaving root stacks that use this tree, and so must be deleted first."""
         return consumers(self.facts.dependents) if self.facts else ()
 
+    @property
+    def leaving(self) -> frozenset[str]:
+        """Those, and the ones that may be deleted afterwards."""
+        dependents = self.facts.dependents if self.facts else ()
+        return frozenset(filter(None, (dependent.leaving_root for dependent in dependents)))
+
 
 class Inspector:
     """Serves one scan of one account. Threads may share it. The index's gaps are the caller's."""

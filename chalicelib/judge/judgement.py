@@ -36,6 +36,7 @@ class Judged:
     case: Case
     stack: Stack
     scanned_at: datetime
+    leaving: frozenset[str]
     parts: tuple[Part, ...] = ()
 
 
@@ -106,7 +107,7 @@ def judge_as_if_waiting(
     if not isinstance(look, Evidence):
         return None
     case = lifecycle.weigh(waiting, look, janitor.run_id, janitor.now())
-    return Judged(case, look.stack, survey.scan.started)
+    return Judged(case, look.stack, survey.scan.started, look.leaving)
 
 
 class _Judgement:
@@ -167,7 +168,7 @@ class _Judgement:
         saved = [case for case in in_parallel(save, looks, _CASES_AT_ONCE) if case]
         wake_producers(janitor, {case.stack_id for case in saved if case.state.is_closed})
         return [
-            Judged(case, look.stack, self._survey.scan.started, look.parts)
+            Judged(case, look.stack, self._survey.scan.started, look.leaving, look.parts)
             for case in saved
             if isinstance(look := looks[case.stack_id], Evidence)
         ]

@@ -70,7 +70,7 @@ class Organization:
         self.records: Once[str, AccountRecords] = Once(
             lambda account: load_records(janitor, account)
         )
-        self.taken_to_be_leaving: list[Stack] = []
+        self.taken_to_be_leaving: dict[str, Stack] = {}
         self.sighting = Once(self._sight)
         self._roots_at = Once(self._list)
         self._others = others or OtherAccounts(janitor)
@@ -92,7 +92,7 @@ class Organization:
         records, account = self.records(stack.account), self._account(stack.account)
         standing, case = records.standing(stack), records.cases.get(stack.id)
         if leaving := is_leaving(stack, standing, case, account, self.controls.policy):
-            self.taken_to_be_leaving.append(stack)
+            self.taken_to_be_leaving[stack.id] = stack
         return leaving
 
     def sibling_places(self, stack: Stack, standing: Standing) -> frozenset[Place]:

@@ -18,7 +18,6 @@ from ..janitor import Janitor
 from ..judge.judgement import Judged
 from ..judge.organization import Organization
 from ..model.case import Case
-from ..model.stack import Stack
 from ..model.steps import Step
 from ..parallel import Once, stop_if_interrupted
 from ..policy.store import load_controls
@@ -78,7 +77,7 @@ def commit_step(
     table, case = janitor.table, judged.case
 
     def attempt() -> Case | None:
-        no_publish = _no_publish_bears_on(recheck, judged.stack)
+        no_publish = _no_publish_bears_on(recheck, judged)
         # Read before the case: applying a click changes the case first.
         if (no_keep := recheck.no_keep_request(table, case.stack_id)) is None:
             return None  # It stays due. The click is about to be applied or refused.
@@ -110,14 +109,14 @@ def commit_step(
     return retrying(attempt)
 
 
-def _no_publish_bears_on(recheck: Recheck, orphan: Stack) -> list[Check]:
+def _no_publish_bears_on(recheck: Recheck, judged: Judged) -> list[Check]:
     """Conditions that fail if one comes from now on. Raises OutdatedError if one has come.
 
     It does if it changes a deployment that dropped the orphan, or newly declares the orphan or a
     stack that was taken to be leaving.
     """
-    table, organization = recheck.janitor.table, recheck.organization
-    stacks = [orphan, *organization.taken_to_be_leaving]
+    table, organization, orphan = recheck.janitor.table, recheck.organization, judged.stack
+    stacks = [orphan, *(organization.taken_to_be_leaving[i] for i in judged.leaving)]
     names = [key for stack in stacks for key in stack.keys]
     undeclared = not_declared_since(load_markers(table), names)
     if undeclared != not_declared_since(recheck.markers, names):  # It may be another name's doing.

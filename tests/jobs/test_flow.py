@@ -204,6 +204,18 @@ def test_a_publish_that_names_a_stack_taken_to_be_leaving_fails_the_commit(
     assert org.deleted == deleted
 
 
+def test_naming_one_orphans_consumer_voids_no_recheck_of_another(org):
+    org.orphan("Db Old")
+    org.sweep()
+    org.create("Api", "blog", template=reading(org["Db"]))
+    org.deploy("Api", "blog")
+    org.retire("blog")
+    org.gateway.calls.clear()
+    race(org, "the act role", lambda: org.begin("Api", "new"))
+    assert (org.case("Db").consumers, org.deleted) == ((org["Api"].id,), ["Old"])
+    assert rechecks(org) == 1
+
+
 def test_a_manifest_of_many_names_fits_one_transaction(org):
     sizes = []
     org.table.before.append(lambda call: sizes.append(len(call.keys)))
@@ -320,6 +332,16 @@ def test_a_deploy_in_a_far_place_holds_the_orphan(org, wide, seen_by):
     org.wait(timedelta(minutes=10))
     org.tick()
     assert org.deleted == ["Old"]
+
+
+def test_a_replacement_in_a_far_place_is_looked_for(org, wide):
+    org.deploy(f"{wide} Older")
+    org.publish(f"{wide} team7/New")
+    org.sweep()
+    assert "replacement-pending" in org.codes("Older")
+    org.create("team7/New")
+    org.sweep()
+    assert "replacement-pending" not in org.codes("Older")
 
 
 def test_a_far_place_that_cannot_be_read_holds_the_orphan(org, wide):
