@@ -11,6 +11,7 @@ from chalicelib.logs import configure_logs
 
 from .capacity import capacity
 from .flow import flow
+from .history import history
 from .organizations import ROOT
 from .scanning import growth, race
 from .starting import start_up
@@ -21,6 +22,7 @@ PARTS = {
     "sweep": sweeps,
     "growth": growth,
     "largest": largest,
+    "history": history,
     "start-up": start_up,
     "capacity": capacity,
     "flow": flow,

@@ -104,6 +104,7 @@ def ticks_beside_a_publisher(number, *, busy=True):
 def units_after_retirements(number):
     """Read units of the ticks and jobs that delete one stack, a sweep after the retirements."""
     with _hub(table := _BilledTable()) as (org, service):
+        service.tick()  # A new table's first tick has its lookups filled, which happens once.
         for n in range(number):
             org.publish(f"Preview{n}", deployment=f"pr-{n}")
             org.retire(deployment=f"pr-{n}")

@@ -23,6 +23,7 @@ class MeteredTable:
         self.largest_item = 0
         self._sort_keys = defaultdict(list)
         self._due = {}
+        self._padding = {}
 
     def serve(self, world):
         world.on("dynamodb:BatchGetItem", self._batch_get)
@@ -31,9 +32,30 @@ class MeteredTable:
         world.on("dynamodb:Query", self._query)
         world.on("dynamodb:TransactWriteItems", self._transact)
 
+    def load(self, items):
+        """In bulk, and unmetered."""
+        new = {_key(item): item for item in items}
+        for partition, sort in new.keys() - self.items.keys():
+            self._sort_keys[partition].append(sort)
+        self.items |= new
+        for sort_keys in self._sort_keys.values():
+            sort_keys.sort()
+
+    def repeat(self, partition, sort_keys):
+        """Pad a partition with its last item under each key. A million fit, as none is stored."""
+        self._padding[partition] = self.items[partition, self._sort_keys[partition][-1]]
+        self._sort_keys[partition] = sorted([*self._sort_keys[partition], *sort_keys])
+
+    def _item(self, key):
+        if key in self.items or key[0] not in self._padding:
+            return self.items.get(key)
+        sort_keys = self._sort_keys[key[0]]
+        is_there = bisect_right(sort_keys, key[1]) > bisect_left(sort_keys, key[1])
+        return self._padding[key[0]] | _key_item(key) if is_there else None
+
     def _batch_get(self, call):
         ((name, request),) = call.params["RequestItems"].items()
-        found = [self.items.get(_key(key)) for key in request["Keys"]]
+        found = [self._item(_key(key)) for key in request["Keys"]]
         self.used["read units"] += sum(_units(_size(item), 4096) for item in found)
         return {"Responses": {name: list(filter(None, found))}}
 
@@ -45,13 +67,19 @@ class MeteredTable:
             return {"Items": [_key_item(key) for key in due]}
         partition, sort_keys = values[":pk"], self._sort_keys[values[":pk"]]
         start = bisect_left(sort_keys, values.get(":first", ""))
-        if after := call.params.get("ExclusiveStartKey"):
+        end, forwards = (
+            bisect_right(sort_keys, values[":last"]),
+            call.params.get("ScanIndexForward", True),
+        )
+        if (after := call.params.get("ExclusiveStartKey")) and forwards:
             start = bisect_right(sort_keys, after["sk"]["S"])
+        elif after:
+            end = bisect_left(sort_keys, after["sk"]["S"])
         reply, size = {"Items": []}, 0
-        for sort in sort_keys[start : bisect_right(sort_keys, values[":last"])]:
-            reply["Items"].append(self.items[partition, sort])
-            size += _size(self.items[partition, sort])
-            if size >= _PAGE_LIMIT:
+        for sort in map(sort_keys.__getitem__, range(start, end)[:: 1 if forwards else -1]):
+            reply["Items"].append(self._item((partition, sort)))
+            size += _size(reply["Items"][-1])
+            if size >= _PAGE_LIMIT or len(reply["Items"]) == call.params.get("Limit"):
                 reply["LastEvaluatedKey"] = _key_item((partition, sort))
                 break
         self.used["read units"] += _units(size, 4096)

@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 
-from chalicelib.table.schema import POINT_IN_TIME_RECOVERY, TABLE_DEFINITION
+from chalicelib.table.schema import POINT_IN_TIME_RECOVERY, TABLE_DEFINITION, TIME_TO_LIVE
 
 from . import cfn
 from .alarms import alarm_resources
@@ -178,6 +178,7 @@ def _restrict_api(api: Json) -> None:
 def _table() -> Json:
     safeguards = {
         "PointInTimeRecoverySpecification": POINT_IN_TIME_RECOVERY,
+        "TimeToLiveSpecification": TIME_TO_LIVE,
         "DeletionProtectionEnabled": True,
     }
     return {

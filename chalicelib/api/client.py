@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 
 from ..aws.signed_http import SignedHttp
 from ..errors import BadInputError, ForbiddenError, JanitorError
-from ..jobs.views import in_listing_order
+from ..jobs.views import as_case_list
 from ..model.case import Case
 from ..model.manifest import Manifest
+from ..model.organization import Gap
 from ..model.views import CaseList, DeploymentView, Outlook, Receipt
 from . import wire
 
@@ -27,22 +28,30 @@ class RemoteHub:
     def outlook(self, manifest: Manifest) -> Outlook:
         return self._post(Outlook, "/outlook", manifest, repeatable=True)
 
-    def deployments(self, app_id: str | None = None) -> tuple[DeploymentView, ...]:
-        views = (v for page in self._pages("/deployments", app=app_id) for v in page.deployments)
+    def deployments(
+        self, app_id: str | None = None, *, retired: bool = False
+    ) -> tuple[DeploymentView, ...]:
+        pages = self._pages("/deployments", app=app_id, in_force=None if retired else "true")
+        views = (view for page in pages for view in page.deployments)
         return tuple(sorted(views, key=lambda view: f"{view.app_id}#{view.deployment}"))
 
     def cases(self, app_id: str | None = None, *, all_closed: bool = False) -> CaseList:
         """Without their forecasts and histories, which `explain` gives."""
-        pages = list(self._pages("/cases", app=app_id, all="true" if all_closed else None))
-        cases = (case for page in pages for case in page.cases)
-        gaps = (gap for page in pages for gap in page.gaps)
-        return CaseList(in_listing_order(cases), tuple(sorted(gaps, key=lambda gap: gap.where)))
+        return as_case_list(self._cases(app=app_id, all="true" if all_closed else None))
+
+    def every_case(self, app_id: str | None = None) -> Iterator[Case | Gap]:
+        return self._cases(app=app_id, all="true")
 
     def explain(self, stack: str) -> Case:
         return self._get(Case, "/case", stack=stack)
 
     def keep(self, stack: str, length: timedelta, reason: str) -> Case:
         return self._post(Case, "/keeps", wire.KeepRequest(stack, length, reason))
+
+    def _cases(self, **query: str | None) -> Iterator[Case | Gap]:
+        for page in self._pages("/cases", **query):
+            yield from page.gaps
+            yield from page.cases
 
     def _pages(self, path: str, **query: str | None) -> Iterator[wire.Page]:
         page = self._get(wire.Page, path, **query)

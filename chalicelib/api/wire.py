@@ -1,8 +1,8 @@
 """What the API and its client send each other."""
 
-import hashlib
 import json
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cache
@@ -37,6 +37,7 @@ TOO_LARGE = (
 )
 # Lambda returns at most 6 MB, and that is measured after the body has been escaped once more.
 PAGE_BYTES = 2_000_000
+_LONGEST_POSITION_BYTES = 1000  # It becomes a table key, which holds 1,024.
 
 _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
@@ -99,19 +100,29 @@ def decode_reply(kind: type[T], body: bytes) -> T:
         ) from error
 
 
-def page_of(entries: Iterable[_Listed], after: str) -> Shape:
-    """An entry's position depends on it alone, so a change between pages hides no other entry."""
-    positions = {hashlib.sha256(_identity(e).encode()).hexdigest()[:32]: e for e in entries}
+def page_of(entries: Iterable[tuple[str, _Listed]]) -> Shape:
+    """Takes only what fits. Each entry comes with the position behind which the list goes on.
+
+    A position depends on its entry alone, so a change between pages hides no other entry.
+    """
     page: Shape = {"cases": [], "gaps": [], "deployments": [], "after": None}
-    size = 0
-    for position in sorted(p for p in positions if p > after):
-        name, shape = _place_in_page(positions[position])
+    size, after = 0, ""
+    for position, entry in entries:
+        name, shape = _place_in_page(entry)
         more = len(encode(shape))
         if size and size + more > PAGE_BYTES:
-            return page | {"after": after}
+            return page | {"after": after.encode().hex()}
         page[name].append(shape)
         size, after = size + more, position
     return page
+
+
+def position_in(after: str) -> str:
+    """What a page's `after` stands for."""
+    if len(after) <= 2 * _LONGEST_POSITION_BYTES:
+        with suppress(ValueError):
+            return bytes.fromhex(after).decode()
+    raise BadInputError(f"after is {after[:100]!r}: give what the last page gave, or leave it out")
 
 
 def encode_error(error: JanitorError) -> tuple[HTTPStatus, bytes]:
@@ -148,12 +159,6 @@ def _place_in_page(entry: _Listed) -> tuple[str, Shape]:
     if isinstance(entry, Gap):
         return "gaps", gap_shape(entry)
     return "deployments", deployment_shape(entry)
-
-
-def _identity(entry: _Listed) -> str:
-    if isinstance(entry, Case):
-        return entry.stack_id
-    return repr(entry) if isinstance(entry, Gap) else f"{entry.app_id}#{entry.deployment}"
 
 
 def _first_problem(error: ValidationError) -> str:

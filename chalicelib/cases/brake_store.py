@@ -1,13 +1,15 @@
 """The day's counters, with all else that the gate needs to know of the whole janitor."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from ..policy.brakes import Allowance, Brakes
 from ..policy.store import Controls, load_controls
 from ..scan.freshness import is_fresh
 from ..scan.store import load_reads
 from ..table.rows import Count, Key, Table
+
+_COUNTERS_STAY = timedelta(days=7)
 
 
 def load_brakes(table: Table, now: datetime, controls: Controls | None = None) -> Brakes:
@@ -18,7 +20,9 @@ def load_brakes(table: Table, now: datetime, controls: Controls | None = None) -
 
 
 def spend(allowances: Iterable[Allowance], now: datetime) -> list[Count]:
-    return [Count(Key(_counters(now), a.counter), a.limit) for a in allowances]
+    return [
+        Count(Key(_counters(now), a.counter), a.limit, now + _COUNTERS_STAY) for a in allowances
+    ]
 
 
 def _counters(now: datetime) -> str:

@@ -1,6 +1,6 @@
 """Cases. Open ones are kept apart from closed ones, so that sweeps read only what is alive."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from ..model.audit import AuditEntry
@@ -8,7 +8,21 @@ from ..model.case import Case
 from ..model.stack import key_of
 from ..table.audit import audited
 from ..table.documents import Documents
-from ..table.rows import ANY, LAST, Check, Delete, Key, Put, Table, Write, commit_in_batches
+from ..table.lookups import Backfill
+from ..table.rows import (
+    ANY,
+    LAST,
+    Check,
+    Delete,
+    Key,
+    Put,
+    Row,
+    Table,
+    Write,
+    commit_in_batches,
+    rows_after,
+)
+from .closings import relisting
 from .migrations import case_with_kinds
 
 OPEN = "CASE"
@@ -24,6 +38,16 @@ def open_cases(table: Table, account: str | None = None) -> list[Case]:
 
 def closed_cases(table: Table, stack_name: str | None = None) -> list[Case]:
     return _CASES.query(table, CLOSED, f"{stack_name}#" if stack_name else "")
+
+
+def cases_after(table: Table, partition: str, after: str = "") -> Iterator[tuple[str, Case]]:
+    """Stream the OPEN or the CLOSED cases, each with the position from which to go on."""
+    return ((row.key.sort, _CASES.decode(row)) for row in rows_after(table, partition, after))
+
+
+def load_closed(table: Table, stack_ids: Iterable[str]) -> dict[str, Case]:
+    found = _CASES.get_many(table, (_key(CLOSED, stack_id) for stack_id in stack_ids))
+    return {case.stack_id: case for case in found}
 
 
 def load_cases(table: Table, stack_ids: Iterable[str]) -> dict[str, Case]:
@@ -78,8 +102,24 @@ def save_case(table: Table, before: Case | None, after: Case, also: Sequence[Wri
             app_id=after.app_id,
             stack_id=after.stack_id,
         )
-        writes.append(audited(entry, event.number))
+        writes += audited(entry, event.number)
+    writes += relisting(before, after, after.stack_id)
     return replace(after, etag=table.commit([*writes, *also])[key])
+
+
+def as_it_was(case: Case) -> Check:
+    return Check(_key_of(case), case.etag)
+
+
+def removing_closed(case: Case) -> list[Write]:
+    return [Delete(_key(CLOSED, case.stack_id), case.etag), *relisting(case, None, "retention")]
+
+
+def _listing(row: Row) -> list[Write]:
+    return [Check(row.key, row.etag), *relisting(None, _CASES.decode(row), "backfill")]
+
+
+CLOSED_BY_TIME = Backfill(CLOSED, _listing, 5)
 
 
 def _new_waits(before: Case | None, after: Case) -> list[Put]:

@@ -37,6 +37,16 @@ def print_json(value: Any) -> None:
     sys.stdout.write(json.dumps(value, indent=2, default=str) + "\n")
 
 
+def json_lines(**lists: Iterable[Any]) -> Iterator[str]:
+    """An object of lists that may be too long to hold, with a line for each of their items."""
+    for place, (name, items) in enumerate(lists.items()):
+        yield f"{', ' if place else '{'}{json.dumps(name)}: ["
+        for number, item in enumerate(items):
+            yield f"{',' if number else ''}\n  {json.dumps(item, default=str)}"
+        yield "\n]"
+    yield "}\n"
+
+
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[Styled]]) -> None:
     """With no headers, a plain grid."""
     console, cells = _console(sys.stdout), [[_text(cell) for cell in row] for row in rows]

@@ -154,8 +154,8 @@ def _what_is_left(box: Sandbox, tell: Narrator) -> None:
 def _a_report(box: Sandbox, tell: Narrator) -> None:
     tell.command(f"cdk-janitor report --output {_REPORT}")
     snapshot = write_report(box.janitor(), _REPORT)
-    _expect("the deletions in the report", len(snapshot.deleted), 2)
-    opened, deleted = count(len(snapshot.open), "open case"), len(snapshot.deleted)
+    _expect("the deletions in the report", snapshot.endings[State.DELETED], 2)
+    opened, deleted = count(len(snapshot.open), "open case"), snapshot.endings[State.DELETED]
     tell.say(f"That file is now in this folder, with {opened} and {deleted} deletions.")
     tell.say("To list the stacks of your own organization, which changes nothing:")
     tell.command("cdk-janitor scan --untagged --role OrganizationAccountAccessRole")

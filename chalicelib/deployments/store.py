@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 from ..errors import ConflictError
 from ..model.manifest import PublishedManifest
 from ..table.documents import Documents
+from ..table.lookups import Backfill
 from ..table.rows import (
     ANY,
     LAST,
@@ -22,8 +23,10 @@ from ..table.rows import (
     Table,
     Write,
     commit_in_batches,
+    rows_after,
 )
 from .ledger import Ledger
+from .listing import relisting
 from .markers import declaring
 from .migrations import ledger_with_copies
 
@@ -63,6 +66,13 @@ def all_ledgers(table: Table, app_id: str | None = None) -> list[Ledger]:
     return _LEDGERS.query(table, DEPLOYMENT, f"{app_id}#" if app_id else "")
 
 
+def ledgers_after(table: Table, app_id: str | None = None, after: str = "") -> Iterator[Ledger]:
+    """Stream them, retired ones included."""
+    return map(
+        _LEDGERS.decode, rows_after(table, DEPLOYMENT, after, f"{app_id}#" if app_id else "")
+    )
+
+
 def ledgers_of_account(table: Table, account: str) -> list[Ledger]:
     pointers = table.query(f"ACCOUNT#{account}")
     return load_ledgers(table, (Key(DEPLOYMENT, pointer.key.sort) for pointer in pointers))
@@ -93,12 +103,12 @@ def save_publication(
     put, markers = _put(after), declaring(after.declared - before.declared)
     # Else a slow first publish could miss one that came and went, and took its pointers along.
     is_first = [] if before.etag else [Check(_aside(put.key), None)]
-    table.commit([put, _MANIFESTS.put(key, manifest), *markers, *is_first, *also])
+    table.commit([put, relisting(after), _MANIFESTS.put(key, manifest), *markers, *is_first, *also])
 
 
 def save_ledger(table: Table, before: Ledger, after: Ledger, also: Sequence[Write] = ()) -> None:
     """Save a change that declares nothing new."""
-    table.commit([_put(after), *_unneeded_pointers(before, after), *also])
+    table.commit([_put(after), relisting(after), *_unneeded_pointers(before, after), *also])
 
 
 def set_aside(table: Table, before: Ledger, emptied: Ledger, now: datetime) -> None:
@@ -137,6 +147,14 @@ def forget_marks(table: Table, marks: Iterable[Row]) -> None:
     for mark in marks:
         with suppress(ConflictError):
             table.commit([Delete(mark.key, mark.etag)])
+
+
+def _listing(row: Row) -> list[Write]:
+    ledger = _LEDGERS.decode(row)
+    return [Check(row.key, row.etag), relisting(ledger)] if ledger.declared else []
+
+
+LEDGERS_IN_FORCE = Backfill(DEPLOYMENT, _listing, 2)
 
 
 @lru_cache(maxsize=64)

@@ -7,11 +7,12 @@ import structlog
 from chalice.app import Request, Response
 
 from ..api.shapes import Shape, case_shape, home_shape, outlook_shape, receipt_shape
-from ..api.wire import KeepRequest, decode_request, encode, encode_error, page_of
+from ..api.wire import KeepRequest, decode_request, encode, encode_error, page_of, position_in
 from ..aws.signed_http import REQUEST_KEY
 from ..errors import AwsError, BadInputError, ForbiddenError, JanitorError
 from ..jobs.home import home_of
 from ..jobs.hub import TableHub
+from ..jobs.views import walk_cases, walk_deployments
 from ..model.manifest import Kind, Manifest, check_label
 from ..model.text import listed
 from ..settings import Settings
@@ -74,16 +75,21 @@ def _keep(hub: TableHub, request: Request) -> Shape:
 
 
 def _deployments(hub: TableHub, request: Request) -> Shape:
-    app_id, after = _query(request, "app", "after")
-    return page_of(hub.deployments(_app(app_id)), after)
+    app_id, in_force, after = _query(request, "app", "in_force", "after")
+    start, retired = position_in(after), not _is_true("in_force", in_force)
+    return page_of(walk_deployments(hub.janitor, _app(app_id), start, retired=retired))
 
 
 def _cases(hub: TableHub, request: Request) -> Shape:
-    app_id, all_closed, after = _query(request, "app", "all", "after")
-    if all_closed not in ("", "true", "false"):
-        raise BadInputError(f"all is {all_closed[:100]!r}: give true or false")
-    listing = hub.cases(_app(app_id), all_closed=all_closed == "true")
-    return page_of([*listing.cases, *listing.gaps], after)
+    app_id, everything, after = _query(request, "app", "all", "after")
+    start, all_closed = position_in(after), _is_true("all", everything)
+    return page_of(walk_cases(hub.janitor, _app(app_id), start, all_closed=all_closed))
+
+
+def _is_true(name: str, given: str) -> bool:
+    if given not in ("", "true", "false"):
+        raise BadInputError(f"{name} is {given[:100]!r}: give true or false")
+    return given == "true"
 
 
 def _case(hub: TableHub, request: Request) -> Shape:

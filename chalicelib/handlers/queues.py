@@ -37,6 +37,7 @@ class Task(StrEnum):
     READ = "read"  # a scan that judges nothing
     ADVANCE = "advance"
     SLACK = "slack"
+    TIDY = "tidy"
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def enqueue(cloud: Cloud, jobs: Iterable[Job]) -> None:
 
 
 def _queue_for(task: Task, settings: Settings) -> str | None:
-    if task in (Task.EARLY_SWEEP, Task.READ):  # Cases wait for these, so either queue will do.
+    if task in (Task.EARLY_SWEEP, Task.READ, Task.TIDY):  # No sweep makes up for these.
         return settings.scan_queue or settings.case_queue
     scans = (Task.SCAN, Task.RESUME, Task.DROPS)
     return settings.scan_queue if task in scans else settings.case_queue

@@ -9,6 +9,7 @@ from ..jobs.early_sweep import claim_early_sweep
 from ..jobs.forgetting import set_aside_empty_ledgers
 from ..jobs.health import Health, read_health
 from ..jobs.publish import expire_deployments
+from ..jobs.tidy import tidying_is_due
 from ..settings import Settings
 from .invocation import begin_invocation
 from .metrics import Metric, emit
@@ -40,6 +41,8 @@ def tick(context: Any) -> None:
             Job(Task.SLACK, janitor.run_id),
         ],
     )
+    if tidying_is_due(janitor):
+        enqueue(janitor.cloud, [Job(Task.TIDY, janitor.run_id)])
     # Last, so that a tick that fails is a silence, on which the missed-sweep alarm sounds.
     health = read_health(janitor)
     emit(janitor.now(), _gauges(health, janitor.now()))

@@ -14,6 +14,7 @@ from ..jobs.agenda import has_casework, has_unfinished_scan
 from ..jobs.drops import judge_drops
 from ..jobs.early_sweep import begin_early_sweep, conclude_sweep, read_early
 from ..jobs.sweep import sweep_account
+from ..jobs.tidy import tidy
 from ..model.organization import Account
 from ..notices.slack.turn import run_slack
 from ..policy.store import load_controls
@@ -52,6 +53,9 @@ def _working_on(body: str, context: Any) -> Iterator[tuple[Job, Janitor]]:
 
 
 def _scan(janitor: Janitor, job: Job) -> None:
+    if job.task is Task.TIDY:
+        tidy(janitor)
+        return
     if job.task is Task.EARLY_SWEEP:
         enqueue(janitor.cloud, jobs_of_sweep(Task.READ, job.run_id, begin_early_sweep(janitor)))
         return

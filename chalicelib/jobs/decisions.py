@@ -18,7 +18,7 @@ from ..policy.parsing import parse_policy
 from ..policy.store import load_controls, save_pauses, save_policy
 from ..table.retry import retrying
 from ..table.rows import check_wholly_read
-from .views import list_cases, list_deployments
+from .views import list_cases, some_deployments
 
 
 def approve(janitor: Janitor, stack_id: str, shown: Shown, by: str) -> Case:
@@ -51,7 +51,7 @@ def _decide(janitor: Janitor, stack_id: str, decide: Callable[[Case], Case]) -> 
 
 def check_known_app(janitor: Janitor, app_id: str) -> None:
     check_label("app id", app_id)
-    if not list_deployments(janitor, app_id) and not list_cases(janitor, app_id).cases:
+    if not some_deployments(janitor, app_id) and not list_cases(janitor, app_id).cases:
         raise NotFoundError(
             f"no app {app_id} has published or has a case: `cdk-janitor deployments` lists the ids"
         )

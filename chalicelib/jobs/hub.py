@@ -1,11 +1,13 @@
 """What CI and app owners may ask of the janitor, whether through the table or the API."""
 
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import Protocol
 
 from ..janitor import Janitor
 from ..model.case import Case
 from ..model.manifest import Manifest
+from ..model.organization import Gap
 from ..model.views import CaseList, DeploymentView, Outlook, Receipt
 from . import decisions, views
 from .publish import publish
@@ -18,9 +20,14 @@ class Hub(Protocol):
     def outlook(self, manifest: Manifest) -> Outlook:
         """What publishing it would do. Nothing is recorded."""
 
-    def deployments(self, app_id: str | None = None) -> tuple[DeploymentView, ...]: ...
+    def deployments(
+        self, app_id: str | None = None, *, retired: bool = False
+    ) -> tuple[DeploymentView, ...]: ...
 
     def cases(self, app_id: str | None = None, *, all_closed: bool = False) -> CaseList: ...
+
+    def every_case(self, app_id: str | None = None) -> Iterator[Case | Gap]:
+        """Stream the gaps, the open cases and all closed ones. One that closes may come twice."""
 
     def explain(self, stack: str) -> Case: ...
 
@@ -42,11 +49,16 @@ class TableHub:
     def outlook(self, manifest: Manifest) -> Outlook:
         return views.outlook(self.janitor, manifest, self._caller)
 
-    def deployments(self, app_id: str | None = None) -> tuple[DeploymentView, ...]:
-        return views.list_deployments(self.janitor, app_id)
+    def deployments(
+        self, app_id: str | None = None, *, retired: bool = False
+    ) -> tuple[DeploymentView, ...]:
+        return views.list_deployments(self.janitor, app_id, retired=retired)
 
     def cases(self, app_id: str | None = None, *, all_closed: bool = False) -> CaseList:
         return views.list_cases(self.janitor, app_id, all_closed=all_closed)
+
+    def every_case(self, app_id: str | None = None) -> Iterator[Case | Gap]:
+        return (entry for _, entry in views.walk_cases(self.janitor, app_id, all_closed=True))
 
     def explain(self, stack: str) -> Case:
         return views.find_cases(self.janitor, [stack])[0]

@@ -119,7 +119,7 @@ def transfer(
         entry = AuditEntry(
             at=janitor.now(), action="transferred", actor=by, detail=detail, app_id=app_id
         )
-        save_ledger(janitor.table, ledger, after, [audited(entry)])
+        save_ledger(janitor.table, ledger, after, audited(entry))
 
     retrying(attempt)
     return new_owner
@@ -170,7 +170,7 @@ def _save(
         f"dropped {listed(receipt.dropped, most=20) or 'nothing'}",
     )
     published = PublishedManifest(publication=publication, stacks=manifest.stacks)
-    save_publication(janitor.table, before, after, published, [audited(entry)])
+    save_publication(janitor.table, before, after, published, audited(entry))
     return receipt
 
 

@@ -1,16 +1,20 @@
 """Everything that the report tells, read from the table. Nothing here writes."""
 
+from collections import Counter
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 
 from ..cases.brake_store import load_brakes
+from ..cases.closings import DayTotal
 from ..cases.gate import settle
-from ..cases.store import closed_cases, open_cases
-from ..deployments.ledger import Ledger, QuietCopy, quiet_among
-from ..deployments.store import all_ledgers
+from ..cases.history import read_history
+from ..cases.journal_store import load_journals
+from ..cases.store import load_closed, open_cases
+from ..deployments.in_force import take_census
+from ..deployments.ledger import QuietCopy
 from ..janitor import Janitor
 from ..leftovers.leftover import Leftover, left_behind
 from ..leftovers.store import load_leftovers
@@ -20,35 +24,37 @@ from ..policy.controls import Pause
 from ..policy.store import load_controls
 from ..scan.store import all_unclaimed, load_coverage, load_roster
 
+# Of the closed cases, and of the leftovers, the page shows this many.
+LATEST = 500
+
 
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
     now: datetime
     open: tuple[Case, ...]
-    closed: tuple[Case, ...]  # newest first
+    # The latest, newest first, and then any older one whose stack is still suspended.
+    closed: tuple[Case, ...]
+    totals: tuple[DayTotal, ...]
+    leftovers: tuple[tuple[Case, Leftover], ...]
     roster: Roster | None
     coverage: Mapping[str, Coverage]
     unclaimed: tuple[UnclaimedStack, ...]
-    ledgers: tuple[Ledger, ...]
+    ever_published: bool
+    silent: tuple[QuietCopy, ...]
     pauses: tuple[Pause, ...]
     has_policy: bool
-    leftover_rows: tuple[Leftover, ...] = ()
 
     @cached_property
     def accounts(self) -> Mapping[str, Account]:
         return {account.id: account for account in self.roster.accounts} if self.roster else {}
 
     @cached_property
-    def deleted(self) -> tuple[Case, ...]:
-        return tuple(case for case in self.closed if case.state is State.DELETED)
+    def endings(self) -> Counter[State]:
+        return sum((Counter(total.endings) for total in self.totals), Counter())
 
-    @cached_property
-    def leftovers(self) -> list[tuple[Case, Leftover]]:
-        return left_behind(self.closed, self.leftover_rows)
-
-    @cached_property
-    def silent(self) -> tuple[QuietCopy, ...]:
-        return quiet_among(self.ledgers, self.now)
+    @property
+    def left_behind(self) -> int:
+        return sum(total.left_behind for total in self.totals)
 
     def account_name(self, account: str) -> str:
         return self.accounts[account].name if account in self.accounts else ""
@@ -60,23 +66,27 @@ def take_snapshot(janitor: Janitor) -> Snapshot:
     with ThreadPoolExecutor() as pool:
         coverage = pool.submit(load_coverage, table, roster)
         unclaimed = pool.submit(all_unclaimed, table)
-        leftover_rows = pool.submit(load_leftovers, table)
-        ledgers = pool.submit(all_ledgers, table)
+        census = pool.submit(take_census, table, now)
         brakes = pool.submit(load_brakes, table, now, controls)
         # Open before closed, so that a case which closes meanwhile is seen twice and not lost.
-        cases = {case.stack_id: case for case in (*open_cases(table), *closed_cases(table))}
-    still_open = (case for case in cases.values() if not case.state.is_closed)
-    closed = (case for case in cases.values() if case.state.is_closed)
+        were_open, history = open_cases(table), read_history(table, LATEST)
+        suspended = load_closed(table, (journal.stack_id for journal in load_journals(table)))
+        leaving = (case.stack_id for case in history.latest_with_leftovers)
+        rows = [row for some in pool.map(partial(load_leftovers, table), leaving) for row in some]
+    closed = {case.stack_id: case for case in history.latest} | suspended
+    still_open = (case for case in were_open if case.stack_id not in closed)
     covered = coverage.result()
     return Snapshot(
         now=now,
         open=tuple(settle(case, brakes.result(), janitor.run_id, now) for case in still_open),
-        closed=tuple(sorted(closed, key=lambda case: case.closed_at or now, reverse=True)),
+        closed=tuple(closed.values()),
+        totals=history.totals,
+        leftovers=tuple(left_behind(history.latest_with_leftovers, rows)[:LATEST]),
         roster=roster,
         coverage=covered,
         unclaimed=tuple(s for u in unclaimed.result() if u.account in covered for s in u.stacks),
-        ledgers=tuple(ledgers.result()),
+        ever_published=census.result().ever_published,
+        silent=census.result().quiet,
         pauses=controls.pauses.pauses,
         has_policy=controls.policy_text is not None,
-        leftover_rows=tuple(leftover_rows.result()),
     )

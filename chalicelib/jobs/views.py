@@ -1,43 +1,78 @@
 """Reading cases and deployments for people. Nothing here writes."""
 
-from collections.abc import Iterable
-from datetime import timedelta
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from datetime import datetime, timedelta
+from itertools import islice
 
 from ..cases.brake_store import load_brakes
 from ..cases.gate import settle
-from ..cases.store import closed_cases, load_case, load_cases, open_cases
+from ..cases.history import closings, in_full
+from ..cases.store import CLOSED, OPEN, cases_after, closed_cases, load_case, open_cases
+from ..deployments.in_force import in_force, ledgers_declaring_in, ledgers_in_force
+from ..deployments.ledger import Ledger
+from ..deployments.listing import position_of
 from ..deployments.receipts import copy_views, rehearsed
-from ..deployments.store import all_ledgers, ledgers_of_account, load_ledger
+from ..deployments.store import ledgers_after, load_ledger
 from ..errors import BadInputError, NotFoundError
 from ..janitor import Janitor
-from ..model.case import Case, State
+from ..model.case import Case
+from ..model.digest import digest
 from ..model.identity import role_of
 from ..model.manifest import Kind, Manifest
+from ..model.organization import Gap
 from ..model.stack import key_of
 from ..model.text import listed
 from ..model.views import CaseList, DeploymentView, Outlook
 from ..scan.store import list_gaps
-from ..table.audit import load_audit
 from ..table.rows import PartlyRead
 
 RECENTLY = timedelta(days=1)
-_CLOSING_ACTIONS = frozenset(state for state in State if state.is_closed)
+_RETIRED_NAMED = 5
+
+# A listing's entries come with their positions: the part of the list, and a place within it.
+_GAPS, _OPEN, _CLOSED = "1", "2", "3"
 
 
 def list_cases(
     janitor: Janitor, app_id: str | None = None, *, all_closed: bool = False
 ) -> CaseList:
     """Open cases, then those closed in the last day or ever."""
-    table = janitor.table
-    if all_closed:
-        closed = closed_cases(table)
+    return as_case_list(e for _, e in walk_cases(janitor, app_id, all_closed=all_closed))
+
+
+def walk_cases(
+    janitor: Janitor, app_id: str | None = None, after: str = "", *, all_closed: bool = False
+) -> Iterator[tuple[str, Case | Gap]]:
+    """The gaps and cases behind a position, read as they are wanted.
+
+    Open ones come before closed ones, so that one which closes meanwhile is seen twice, not lost.
+    """
+    table, part, place = janitor.table, after[:1], after[1:]
+    if part <= _GAPS:
+        gaps = {_GAPS + digest(repr(gap)): gap for gap in list_gaps(table)}
+        yield from ((position, gaps[position]) for position in sorted(gaps) if position > after)
+    if part <= _OPEN:
+        up_to_date = _updater(janitor)
+        for position, case in cases_after(table, OPEN, place if part == _OPEN else ""):
+            if app_id in (None, case.app_id):
+                yield _OPEN + position, up_to_date(case)
+    place = place if part == _CLOSED else ""
+    if all_closed and app_id is None:
+        closed = cases_after(table, CLOSED, place)
     else:
-        recent = load_audit(table, since=janitor.now() - RECENTLY)
-        ids = {e.stack_id for e in recent if e.stack_id and e.action in _CLOSING_ACTIONS}
-        closed = list(load_cases(table, ids).values())
-    by_id = {case.stack_id: case for case in (*closed, *open_cases(table))}
-    wanted = (case for case in by_id.values() if app_id in (None, case.app_id))
-    return CaseList(_up_to_date(janitor, in_listing_order(wanted)), list_gaps(janitor.table))
+        since = None if all_closed else janitor.now() - RECENTLY
+        closed = in_full(table, closings(table, app_id, since, place))
+    for position, case in closed:
+        yield _CLOSED + position, replace(case, forecast=(), history=()) if all_closed else case
+
+
+def as_case_list(entries: Iterable[Case | Gap]) -> CaseList:
+    """Of a case that was seen twice, the later sight counts."""
+    found = list(entries)
+    cases = {entry.stack_id: entry for entry in found if isinstance(entry, Case)}
+    gaps = (entry for entry in found if isinstance(entry, Gap))
+    return CaseList(in_listing_order(cases.values()), tuple(sorted(gaps, key=lambda g: g.where)))
 
 
 def in_listing_order(cases: Iterable[Case]) -> tuple[Case, ...]:
@@ -49,39 +84,52 @@ def find_cases(janitor: Janitor, stacks: Iterable[str]) -> tuple[Case, ...]:
     typed = list(dict.fromkeys(stack.strip() for stack in stacks))
     by_name = any(not stack.startswith("arn:") for stack in typed)
     still_open = open_cases(janitor.table) if by_name else []
-    return _up_to_date(janitor, [_find(janitor, stack, still_open) for stack in typed])
+    return tuple(map(_updater(janitor), [_find(janitor, stack, still_open) for stack in typed]))
 
 
-def list_deployments(janitor: Janitor, app_id: str | None = None) -> tuple[DeploymentView, ...]:
-    return tuple(
-        DeploymentView(
-            app_id=ledger.app_id,
-            deployment=ledger.deployment,
-            owner=ledger.owner,
-            declared=len(ledger.declared),
-            pending=sum(
-                e.publication.kind is Kind.PENDING for c in ledger.copies for e in c.others
-            ),
-            silent=ledger.is_silent(janitor.now()),
-            expires_at=ledger.expires_at,
-            history=ledger.recent[::-1] if app_id else ledger.recent[-1:],
-            declares=tuple(sorted(ledger.declared)) if app_id else (),
-            copies=copy_views(ledger, janitor.now(), ledger.declared if app_id else frozenset()),
-        )
-        for ledger in all_ledgers(janitor.table, app_id)
+def list_deployments(
+    janitor: Janitor, app_id: str | None = None, *, retired: bool = False
+) -> tuple[DeploymentView, ...]:
+    return tuple(view for _, view in walk_deployments(janitor, app_id, retired=retired))
+
+
+def walk_deployments(
+    janitor: Janitor, app_id: str | None = None, after: str = "", *, retired: bool = False
+) -> Iterator[tuple[str, DeploymentView]]:
+    """Those in force behind a position, and the retired ones if asked, read as they are wanted."""
+    for ledger in (ledgers_after if retired else ledgers_in_force)(janitor.table, app_id, after):
+        yield position_of(ledger), _view_of(ledger, janitor.now(), in_detail=bool(app_id))
+
+
+def _view_of(ledger: Ledger, now: datetime, *, in_detail: bool) -> DeploymentView:
+    return DeploymentView(
+        app_id=ledger.app_id,
+        deployment=ledger.deployment,
+        owner=ledger.owner,
+        declared=len(ledger.declared),
+        pending=sum(e.publication.kind is Kind.PENDING for c in ledger.copies for e in c.others),
+        silent=ledger.is_silent(now),
+        expires_at=ledger.expires_at,
+        history=ledger.recent[::-1] if in_detail else ledger.recent[-1:],
+        declares=tuple(sorted(ledger.declared)) if in_detail else (),
+        copies=copy_views(ledger, now, ledger.declared if in_detail else frozenset()),
     )
+
+
+def some_deployments(janitor: Janitor, app_id: str) -> tuple[str, ...]:
+    """The names of those in force, or failing that of a few that were retired."""
+    names = tuple(each.deployment for each in in_force(janitor.table, app_id))
+    ended = () if names else islice(ledgers_after(janitor.table, app_id), _RETIRED_NAMED)
+    return names or tuple(each.deployment for each in ended)
 
 
 def outlook(janitor: Janitor, manifest: Manifest, caller: str) -> Outlook:
     table = janitor.table
     ledger = load_ledger(table, manifest.app_id, manifest.deployment)
     if ledger is None:
-        return Outlook(
-            instead=tuple(each.deployment for each in all_ledgers(table, manifest.app_id))
-        )
+        return Outlook(instead=some_deployments(janitor, manifest.app_id))
     receipt = rehearsed(ledger, manifest, role_of(caller), janitor.now())
-    accounts = sorted({key.account for key in receipt.dropped})
-    neighbours = (other for account in accounts for other in ledgers_of_account(table, account))
+    neighbours = ledgers_declaring_in(table, {key.account for key in receipt.dropped})
     declared = (other.declared for other in neighbours if other.name != ledger.name)
     completed = (copy.current.keys for copy in ledger.copies if copy.current)
     return Outlook(
@@ -107,14 +155,13 @@ def _find(janitor: Janitor, stack: str, still_open: list[Case]) -> Case:
     return found[0]
 
 
-def _up_to_date(janitor: Janitor, cases: Iterable[Case]) -> tuple[Case, ...]:
+def _updater(janitor: Janitor) -> Callable[[Case], Case]:
     """Time, pauses and limits move on between sweeps, and so does what a case is waiting for."""
     now = janitor.now()
     try:
         brakes = load_brakes(janitor.table, now)
     except BadInputError:  # The policy is a newer version's, whose word on each case stands.
-        return tuple(cases)
-    return tuple(
+        return lambda case: case
+    return lambda case: (
         case if isinstance(case.etag, PartlyRead) else settle(case, brakes, janitor.run_id, now)
-        for case in cases
     )

@@ -2,7 +2,7 @@
 
 from ..resources.tree import Tree
 from ..table.documents import Documents
-from ..table.rows import Key, Table
+from ..table.rows import Delete, Key, Table
 
 _RECORDS = Documents(Tree)
 
@@ -23,3 +23,8 @@ def save_record(table: Table, tree: Tree) -> None:
         tree = Tree(members=tuple(members.values()))
     if tree != saved:
         table.commit([_RECORDS.overwrite(Key("RECORD", tree.root.id), tree)])
+
+
+def removing_record(table: Table, stack_id: str) -> list[Delete]:
+    """By its etag, which also says what parts a large one has."""
+    return [Delete(row.key, row.etag) for row in table.get([Key("RECORD", stack_id)]).values()]

@@ -1,8 +1,8 @@
-"""One row for each leftover. Rows are only added, and `left_behind` says which of them hold."""
+"""One row for each leftover. No row is ever changed, and `left_behind` says which of them hold."""
 
 from ..model.case import Case
 from ..table.documents import Documents
-from ..table.rows import Key, Table, commit_in_batches
+from ..table.rows import LAST, Delete, Key, Table, commit_in_batches
 from .leftover import Leftover, leftovers_of
 
 _PARTITION = "LEFTOVER"
@@ -19,3 +19,8 @@ def add_leftovers(table: Table, case: Case) -> None:
         stored = {row.id for row in load_leftovers(table, case.stack_id)}
         new = (leftover for leftover in leftovers if leftover.id not in stored)
         commit_in_batches(table, [_LEFTOVERS.overwrite(Key(_PARTITION, n.id), n) for n in new])
+
+
+def removing_leftovers(table: Table, stack_id: str) -> list[Delete]:
+    rows = table.query(_PARTITION, f"{stack_id}#", f"{stack_id}#{LAST}")
+    return [Delete(row.key, row.etag) for row in rows]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from .stack import key_of
 from .stored import Stored
 
 
@@ -14,3 +15,7 @@ class AuditEntry(Stored):
     detail: str
     app_id: str | None = None
     stack_id: str | None = None
+
+    @property
+    def stack_name(self) -> str | None:
+        return key_of(self.stack_id).name if self.stack_id else None

@@ -2,8 +2,9 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import chain
 
 from .printable import printable
 
@@ -13,12 +14,16 @@ _LONGEST_CELL = 32_000  # Excel spills a cell of over 32,767 characters into row
 
 
 def csv_text(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    return "".join(csv_lines(columns, rows))
+
+
+def csv_lines(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
     """Every cell is shown as text, whoever wrote it. None is an empty cell."""
-    text = io.StringIO()
-    # Quoted throughout: where the list separator is ";", a bare one would begin a new cell.
-    writer = csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n")
-    writer.writerows(map(_cell, row) for row in (columns, *rows))
-    return text.getvalue()
+    for row in chain([columns], rows):
+        line = io.StringIO()
+        # Quoted throughout: where the list separator is ";", a bare one would begin a new cell.
+        csv.writer(line, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow(map(_cell, row))
+        yield line.getvalue()
 
 
 def _cell(value: object) -> str:

@@ -24,6 +24,7 @@ from ..model.organization import Account
 from ..model.stack import ACCOUNT_PATTERN, REGION_PATTERN
 
 T = TypeVar("T")
+_SHORTEST_RETENTION = timedelta(days=30)
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
@@ -41,6 +42,13 @@ def _duration(value: Any) -> timedelta:
         return value if isinstance(value, timedelta) else parse_duration(str(value))
     except BadInputError as error:
         raise ValueError(str(error)) from error
+
+
+def _long_enough(age: timedelta) -> timedelta:
+    # Or 12m, meant as months, would erase all but the last twelve minutes.
+    if age < _SHORTEST_RETENTION:
+        raise ValueError(f"is under {_SHORTEST_RETENTION.days} days: give days, such as 400d")
+    return age
 
 
 def _weekday(value: Any) -> int:
@@ -108,6 +116,7 @@ Publisher = Annotated[
 Channel = Annotated[str, _shaped(r"[CG][A-Z0-9]+", "a channel id such as C0123456789")]
 Approver = Annotated[str, _shaped(r"[SUW][A-Z0-9]+", "a Slack user id (U...) or group id (S...)")]
 Workspace = Annotated[str, _shaped(r"[TE][A-Z0-9]+", "a Slack workspace id such as T0123456789")]
+Age = Annotated[timedelta, BeforeValidator(_duration), AfterValidator(_long_enough)]
 Limit = Annotated[int, Field(ge=0, le=1_000_000)]
 
 
@@ -205,12 +214,20 @@ class Rule(_Section):
         return hashlib.sha256(content.encode()).hexdigest()[:16]
 
 
+class Retention(_Section):
+    """How long history stays. What is not given stays for ever."""
+
+    audit: Age | None = None
+    closed_cases: Age | None = None
+
+
 class Policy(_Section):
     regions: Some[Region] = ()
     exclude: Exclude = Field(default_factory=Exclude)
     limits: Limits = Field(default_factory=Limits)
     window: Window | None = None
     slack: SlackSettings | None = None
+    retention: Retention = Field(default_factory=Retention)
     rules: AnyNumber[Rule] = ()
 
     @field_validator("rules")

@@ -41,8 +41,8 @@ def load_controls(table: Table) -> Controls:
 
 
 def save_policy(table: Table, policy: PolicyText, entry: AuditEntry) -> None:
-    table.commit([_POLICY_TEXTS.put(_POLICY, policy), audited(entry)])
+    table.commit([_POLICY_TEXTS.put(_POLICY, policy), *audited(entry)])
 
 
 def save_pauses(table: Table, pauses: Pauses, entry: AuditEntry) -> None:
-    table.commit([_PAUSE_LISTS.put(_PAUSES, pauses), audited(entry)])
+    table.commit([_PAUSE_LISTS.put(_PAUSES, pauses), *audited(entry)])

@@ -44,3 +44,6 @@ def describe_settings(policy: Policy) -> Iterator[str]:
         start, end = window.hours
         hours = "all day" if start == end else f"{start:%H:%M}-{end:%H:%M}"
         yield f"Window: {days}, {hours}, {window.timezone}"
+    kept = {"audit records": policy.retention.audit, "closed cases": policy.retention.closed_cases}
+    if ages := [f"{what} after {format_duration(a, exact=True)}" for what, a in kept.items() if a]:
+        yield f"Erased for good: {', '.join(ages)}"

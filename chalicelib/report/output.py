@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..errors import BadInputError, JanitorError
@@ -30,7 +30,7 @@ def check_output(path: Path, formats: Sequence[str]) -> str:
     return ending
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, pieces: Iterable[str]) -> None:
     target = path.resolve()
     draft = target.with_name(f".cdk-janitor-{uuid.uuid4().hex}")
     # Without a byte order mark, Excel reads CSV in a legacy encoding.
@@ -39,7 +39,7 @@ def write_whole(path: Path, text: str) -> None:
         with draft.open("x", encoding=encoding, errors="replace", newline="") as file:
             if target.exists():
                 shutil.copymode(target, draft)
-            file.write(text)
+            file.writelines(pieces)
         draft.replace(target)
     except OSError as error:
         raise JanitorError(f"cannot write {path}: {error.strerror}") from error

@@ -14,6 +14,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from ..cases.gate import NEEDS_A_PERSON, Need
 from ..deployments.ledger import QUIET_AFTER, SILENT_AFTER
 from ..jobs.report import Snapshot
+from ..model.case import State
 from ..model.duration import format_duration
 from ..model.printable import printable
 from ..model.stack import key_of
@@ -31,6 +32,7 @@ _WEB_ADDRESS = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE)
 def render_page(snapshot: Snapshot) -> str:
     cases, rows = most_pressing_first(snapshot.open), account_rows(snapshot)
     needs = Counter(each.need for each in cases)
+    deletions = {t.day: n for t in snapshot.totals if (n := t.endings.get(State.DELETED))}
     style, script = _asset("page.css"), _asset("page.js")
     environment = _environment(snapshot)
     page = environment.get_template("page.html").render(
@@ -44,8 +46,8 @@ def render_page(snapshot: Snapshot) -> str:
         needs={need: needs[need] for need in Need if needs[need]},
         waiting_for_people=sum(needs[need] for need in NEEDS_A_PERSON),
         drawings=[draw(chain) for chain in chains(cases)],
-        timeline=timeline([c.closed_at for c in snapshot.deleted if c.closed_at], snapshot.now),
-        endings=Counter(case.state for case in snapshot.closed),
+        timeline=timeline(deletions, snapshot.now),
+        endings=snapshot.endings,
         leftovers=[(case, case.key, leftover) for case, leftover in snapshot.leftovers],
         accounts=rows,
         seen=sum(row.sight in (Sight.READ, Sight.PARTLY_DENIED) for row in rows),

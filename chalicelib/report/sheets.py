@@ -1,13 +1,13 @@
 """Cases and audit entries as CSV."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from ..jobs.report import Snapshot
 from ..model.audit import AuditEntry
 from ..model.case import Case
-from ..model.cells import csv_text
+from ..model.cells import csv_lines
 from ..model.forecast import ResourceFate
-from ..model.stack import key_of
 from .needs import most_pressing_first
 
 _CASE_COLUMNS = (
@@ -18,18 +18,19 @@ _CASE_COLUMNS = (
 _AUDIT_COLUMNS = ("at", "action", "actor", "app_id", "stack_name", "stack_id", "detail")
 
 
-def cases_csv(snapshot: Snapshot) -> str:
-    rows = [_case_row(snapshot, o.case, o.need) for o in most_pressing_first(snapshot.open)]
-    rows += [_case_row(snapshot, case, "closed") for case in snapshot.closed]
-    return csv_text(_CASE_COLUMNS, rows)
+def cases_csv(snapshot: Snapshot, closed: Iterable[Case]) -> Iterator[str]:
+    """Closed is every closed case, of which the snapshot has only the latest."""
+    first = (_case_row(snapshot, o.case, o.need) for o in most_pressing_first(snapshot.open))
+    shown = {case.stack_id for case in snapshot.open}
+    rest = (_case_row(snapshot, case, "closed") for case in closed if case.stack_id not in shown)
+    return csv_lines(_CASE_COLUMNS, chain(first, rest))
 
 
-def audit_csv(entries: Iterable[AuditEntry]) -> str:
+def audit_csv(entries: Iterable[AuditEntry]) -> Iterator[str]:
     def row(e: AuditEntry) -> Sequence[object]:
-        name = key_of(e.stack_id).name if e.stack_id else None
-        return (e.at.isoformat(), e.action, e.actor, e.app_id, name, e.stack_id, e.detail)
+        return (e.at.isoformat(), e.action, e.actor, e.app_id, e.stack_name, e.stack_id, e.detail)
 
-    return csv_text(_AUDIT_COLUMNS, map(row, entries))
+    return csv_lines(_AUDIT_COLUMNS, map(row, entries))
 
 
 def _case_row(snapshot: Snapshot, case: Case, status: str) -> Sequence[object]:

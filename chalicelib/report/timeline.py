@@ -1,7 +1,7 @@
 """Deletions over time, as bars."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
@@ -28,9 +28,8 @@ class Timeline:
         return -(-most // step) * step
 
 
-def timeline(deleted_at: Sequence[datetime], now: datetime) -> Timeline:
+def timeline(days: Mapping[date, int], now: datetime) -> Timeline:
     """By UTC day while a month holds them all, and after that by week, from Monday."""
-    days = [time.astimezone(UTC).date() for time in deleted_at]
     last = max([now.astimezone(UTC).date(), *days])
     first = min(days, default=last)
     if (last - first).days < _DAYS:
@@ -40,6 +39,8 @@ def timeline(deleted_at: Sequence[datetime], now: datetime) -> Timeline:
         weeks = -((first - last).days // 7) + 1
         unit, length, number = "week", 7, min(max(weeks, _FEWEST_WEEKS), _MOST_WEEKS)
     start = last - timedelta(length * (number - 1))
-    counts = Counter((day - start).days // length for day in days)
+    counts: Counter[int] = Counter()
+    for day, deletions in days.items():
+        counts[(day - start).days // length] += deletions
     bars = tuple(Bar(start + timedelta(length * n), counts[n]) for n in range(number))
-    return Timeline(unit, bars, earlier=sum(day < start for day in days))
+    return Timeline(unit, bars, earlier=sum(n for day, n in days.items() if day < start))

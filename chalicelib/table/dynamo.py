@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 from ..aws.paging import paged
@@ -13,7 +14,7 @@ from ..errors import AwsError, ConflictError, JanitorError
 from . import items, refusals
 from .items import Item
 from .rows import ANY, LAST, Count, Expected, Key, Put, Row, Write
-from .schema import DUE_INDEX, POINT_IN_TIME_RECOVERY, TABLE_DEFINITION
+from .schema import DUE_INDEX, POINT_IN_TIME_RECOVERY, TABLE_DEFINITION, TIME_TO_LIVE
 
 _KEYS_PER_READ = 100
 _READS_OF_A_CHANGING_ROW = 10
@@ -49,7 +50,15 @@ class DynamoTable:
     def get(self, keys: Iterable[Key]) -> dict[Key, Row]:
         return {row.key: row for item in self._read(keys) if (row := self._whole(item))}
 
-    def query(self, partition: str, first: str = "", last: str = LAST) -> list[Row]:
+    def query(
+        self,
+        partition: str,
+        first: str = "",
+        last: str = LAST,
+        *,
+        limit: int | None = None,
+        backwards: bool = False,
+    ) -> list[Row]:
         if first > last:
             return []
         bounds = {":pk": partition, ":last": last} | ({":first": first} if first else {})
@@ -58,8 +67,10 @@ class DynamoTable:
             KeyConditionExpression=f"pk = :pk AND sk {within}",
             ExpressionAttributeValues={name: {"S": value} for name, value in bounds.items()},
             ConsistentRead=True,
+            **({"Limit": limit} if limit else {}),
+            **({"ScanIndexForward": False} if backwards else {}),
         )
-        return [row for item in found if (row := self._whole(item))]
+        return list(islice(filter(None, map(self._whole, found)), limit))
 
     def due(self, now: datetime) -> list[Key]:
         found = self._query(
@@ -181,6 +192,13 @@ class DynamoTable:
             TableName=self.name,
             PointInTimeRecoverySpecification=POINT_IN_TIME_RECOVERY,
         )
+        expiry = self._call("dynamodb:DescribeTimeToLive", TableName=self.name)
+        if expiry["TimeToLiveDescription"]["TimeToLiveStatus"] == "DISABLED":
+            self._call(
+                "dynamodb:UpdateTimeToLive",
+                TableName=self.name,
+                TimeToLiveSpecification=TIME_TO_LIVE,
+            )
 
     def _call(self, action: str, /, **params: Any) -> Item:
         try:

@@ -5,7 +5,7 @@ from typing import Any, assert_never
 
 from ..errors import JanitorError
 from .rows import ANY, Check, Count, Delete, Expected, Key, Put, Row, Write
-from .schema import FORMAT
+from .schema import EXPIRES, FORMAT
 
 Item = dict[str, Any]
 AGENDA = {"S": "AGENDA"}
@@ -77,11 +77,15 @@ def request_for(write: Write, version: str) -> tuple[str, Item]:
         case Count():
             first = "attribute_not_exists(#count) OR " if write.limit > 0 else ""
             numbers = {":format": FORMAT, ":one": 1, ":limit": write.limit}
+            names, expiry = {"#count": "count", "#format": "format"}, ""
+            if write.expires:
+                names["#expires"], expiry = EXPIRES, ", #expires = :expires"
+                numbers[":expires"] = int(write.expires.timestamp())
             return "Update", {
                 "Key": key_item(write.key),
-                "UpdateExpression": "SET #format = :format ADD #count :one",
+                "UpdateExpression": f"SET #format = :format{expiry} ADD #count :one",
                 "ConditionExpression": f"{first}(#format <= :format AND #count < :limit)",
-                "ExpressionAttributeNames": {"#count": "count", "#format": "format"},
+                "ExpressionAttributeNames": names,
                 "ExpressionAttributeValues": {k: {"N": str(n)} for k, n in numbers.items()},
             }
         case _:

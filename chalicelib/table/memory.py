@@ -27,12 +27,24 @@ class MemoryTable:
         below = self._beneath.get(wanted - here.keys()) if self._beneath else {}
         return below | {key: row for key, row in here.items() if row}
 
-    def query(self, partition: str, first: str = "", last: str = LAST) -> list[Row]:
-        below = self._beneath.query(partition, first, last) if self._beneath else []
-        rows: dict[str, Row | None] = {row.key.sort: row for row in below}
+    def query(
+        self,
+        partition: str,
+        first: str = "",
+        last: str = LAST,
+        *,
+        limit: int | None = None,
+        backwards: bool = False,
+    ) -> list[Row]:
         with self._lock:
-            rows |= {s: row for s, row in self._rows[partition].items() if first <= s <= last}
-        return [row for sort in sorted(rows) if (row := rows[sort])]
+            here = {s: row for s, row in self._rows[partition].items() if first <= s <= last}
+        rows: dict[str, Row | None] = {}
+        if self._beneath:
+            enough = limit and limit + len(here)  # Each row here may hide one beneath.
+            below = self._beneath.query(partition, first, last, limit=enough, backwards=backwards)
+            rows = {row.key.sort: row for row in below}
+        rows |= here
+        return [row for sort in sorted(rows, reverse=backwards) if (row := rows[sort])][:limit]
 
     def due(self, now: datetime) -> list[Key]:
         below = self._beneath.due(now) if self._beneath else []

@@ -1,6 +1,6 @@
 """What the store needs from a table: sorted partitions, and all-or-nothing conditional writes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum
@@ -10,6 +10,7 @@ from ..errors import JanitorError
 from .schema import FORMAT
 
 MAX_WRITES_PER_COMMIT = 100
+_FIRST_READ, _LARGEST_READ = 50, 1600
 LAST = "\U0010ffff"  # sorts after every real key
 
 
@@ -91,6 +92,8 @@ class Count:
 
     key: Key
     limit: int
+    # DynamoDB removes it some time after this, so that no function needs the right to.
+    expires: datetime | None = None
 
 
 Write = Put | Delete | Check | Count
@@ -100,8 +103,19 @@ class Table(Protocol):
     def get(self, keys: Iterable[Key]) -> dict[Key, Row]:
         """Read consistently. Keys with no row are left out."""
 
-    def query(self, partition: str, first: str = "", last: str = LAST) -> list[Row]:
-        """Read consistently, in order, the rows whose sort key lies from first to last."""
+    def query(
+        self,
+        partition: str,
+        first: str = "",
+        last: str = LAST,
+        *,
+        limit: int | None = None,
+        backwards: bool = False,
+    ) -> list[Row]:
+        """Read consistently, in order, the rows whose sort key lies from first to last.
+
+        Fewer rows than the limit means that there are no more.
+        """
 
     def due(self, now: datetime) -> list[Key]:
         """The rows whose time has come. This may lag a moment behind writes."""
@@ -118,3 +132,23 @@ def commit_in_batches(table: Table, writes: Sequence[Write]) -> None:
     """For writes that need not succeed or fail together."""
     for start in range(0, len(writes), MAX_WRITES_PER_COMMIT):
         table.commit(writes[start : start + MAX_WRITES_PER_COMMIT])
+
+
+def stream(
+    table: Table, partition: str, first: str = "", last: str = LAST, *, backwards: bool = False
+) -> Iterator[Row]:
+    """A query of any length. Its reads start small, so whoever stops early has paid for little."""
+    limit, seen = _FIRST_READ, None
+    while True:
+        rows = table.query(partition, first, last, limit=limit, backwards=backwards)
+        yield from (row for row in rows if row.key != seen)
+        if len(rows) < limit:
+            return
+        limit, seen = min(2 * limit, _LARGEST_READ), rows[-1].key
+        first, last = (first, seen.sort) if backwards else (seen.sort, last)
+
+
+def rows_after(table: Table, partition: str, after: str, prefix: str = "") -> Iterator[Row]:
+    """Take up a stream behind the sort key at which it stopped."""
+    rows = stream(table, partition, max(after, prefix), prefix + LAST)
+    return (row for row in rows if row.key.sort != after)

@@ -26,4 +26,6 @@ TABLE_DEFINITION: dict[str, Any] = {
         }
     ],
 }
+EXPIRES = "expires"
+TIME_TO_LIVE = {"AttributeName": EXPIRES, "Enabled": True}
 POINT_IN_TIME_RECOVERY = {"PointInTimeRecoveryEnabled": True}

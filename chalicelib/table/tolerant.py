@@ -16,8 +16,17 @@ class TolerantTable:
     def get(self, keys: Iterable[Key]) -> dict[Key, Row]:
         return {key: replace(row, tolerant=True) for key, row in self.beneath.get(keys).items()}
 
-    def query(self, partition: str, first: str = "", last: str = LAST) -> list[Row]:
-        return [replace(row, tolerant=True) for row in self.beneath.query(partition, first, last)]
+    def query(
+        self,
+        partition: str,
+        first: str = "",
+        last: str = LAST,
+        *,
+        limit: int | None = None,
+        backwards: bool = False,
+    ) -> list[Row]:
+        rows = self.beneath.query(partition, first, last, limit=limit, backwards=backwards)
+        return [replace(row, tolerant=True) for row in rows]
 
     def due(self, now: datetime) -> list[Key]:
         return self.beneath.due(now)

@@ -9,7 +9,7 @@ from chalice.test import Client
 
 from app import app
 from chalicelib.api import wire
-from chalicelib.api.shapes import case_shape, deployment_shape
+from chalicelib.api.shapes import case_shape
 from chalicelib.cases.decisions import RefusedError
 from chalicelib.cases.store import save_case
 from chalicelib.cli.as_json import case_in_full_json, case_list_json
@@ -139,7 +139,7 @@ def test_errors_keep_their_class_and_their_words(org, service, monkeypatch):
     with pytest.raises(BadInputError, match="1 to 400 bytes"):
         service.hub().explain("x" * 600)
 
-    def throttled(*_):
+    def throttled(*_, **__):
         raise AwsError("dynamodb:Query", "Throttled", "slow down")
 
     monkeypatch.setattr(org.table, "query", throttled)
@@ -214,10 +214,14 @@ def test_a_change_between_two_pages_hides_no_other_entry(org, service, monkeypat
     for app_id in "abcdef":
         org.publish("Api", app_id)
     views = TableHub(org.janitor()).deployments()
-    first = wire.page_of(views, "")
-    remaining = [view for view in views if deployment_shape(view) not in first["deployments"]]
-    assert wire.page_of(remaining, first["after"]) == wire.page_of(views, first["after"])
     assert service.hub().deployments() == views
+    first = json.loads(service.request("GET", "/deployments")[1])
+    org.retire("a")
+    second = json.loads(service.request("GET", "/deployments", {"after": first["after"]})[1])
+    assert [view["app_id"] for page in (first, second) for view in page["deployments"]] == [
+        "a",
+        "b",
+    ]
 
 
 @pytest.mark.filterwarnings("ignore:IAMAuthorizer is not")

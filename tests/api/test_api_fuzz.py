@@ -80,9 +80,9 @@ class TableWithKeyLimits(MemoryTable):
         assert all(len(key.sort.encode()) <= 1024 for key in keys)
         return super().get(keys)
 
-    def query(self, partition, *bounds):
+    def query(self, partition, *bounds, **more):
         assert all(len(bound.encode()) <= 1024 for bound in bounds)
-        return super().query(partition, *bounds)
+        return super().query(partition, *bounds, **more)
 
 
 @contextmanager

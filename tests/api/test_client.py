@@ -52,7 +52,7 @@ def test_requests_are_signed_with_the_profile_that_was_asked_for(api, tmp_path):
     api.replies = [EMPTY]
     assert open_hub("ci").deployments("my shop+1") == ()
     (request,) = api.requests
-    assert request.path == "/api/deployments?app=my%20shop%2B1"
+    assert request.path == "/api/deployments?app=my%20shop%2B1&in_force=true"
     assert "Credential=CIKEY/" in request.headers["Authorization"]
 
 

@@ -36,7 +36,7 @@ class Released:
         assert fields.keys() <= body.keys()
         self.row = Row(key, "1", zlib.compress(json.dumps(body | fields).encode()), format=1)
 
-    def query(self, *_):
+    def query(self, *_, **__):
         return [self.row]
 
     def get(self, _):

@@ -226,9 +226,19 @@ def test_deployments_shows_history_transfers_and_retires(dropped, cli):
     assert "No such deployment" in cli("deployments", "--app", "shpo").stdout
     retired = cli("retire", "--app", "shop", "--deployment", "default", "--json").json
     assert [stack["stack_name"] for stack in retired["dropped"]] == ["Api"]
-    [view] = cli("deployments", "--app", "shop", "--json").json["deployments"]
+    [view] = cli("deployments", "--app", "shop", "--all", "--json").json["deployments"]
     assert (view["owner"], [entry["stacks"] for entry in view["history"]]) == (owner, [0, 1, 2])
-    assert "retired" in cli("deployments").stdout
+    assert cli("deployments", "--json").json == {"deployments": []}
+    for asked in (["--all"], ["--deployment", "default"]):
+        assert "retired" in cli("deployments", *asked).stdout
+
+
+def test_all_cases_stream_as_the_same_json_that_a_short_list_has(dropped, cli):
+    cli("sweep")
+    listed = cli("cases", "--json").json
+    assert listed["cases"]
+    assert cli("cases", "--all", "--json").json == listed
+    assert cli("cases", "--state", "gone", "--json").json["cases"] == []
 
 
 def test_retire_stack_opens_a_case_but_never_for_a_declared_stack(dropped, cli):

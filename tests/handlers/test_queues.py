@@ -61,6 +61,7 @@ def test_a_job_that_is_delivered_twice_deletes_once(org, service):
 def test_a_quiet_tick_queues_only_the_slack_job(org, service):
     org.deploy("Api")
     service.sweep()
+    service.tick()  # The first has the table tidied.
     service.start(Function.TICK)
     assert (service.waiting("ScanQueue"), service.waiting("CaseQueue")) == ([], [("slack", "")])
 

@@ -27,7 +27,12 @@ MODULES = {
 MAKE_NO_CALL = {"aws/gateway.py", "pipelines.py", "scan/listing.py", "steps/commit.py"}
 MADE_BY_OTHER_ROLE = {("aws/cloud.py", "account:ListRegions"): "ReadRole"}
 # `create-table` runs with an operator's own rights.
-NOT_ON_LAMBDA = {"dynamodb:CreateTable", "dynamodb:UpdateContinuousBackups"}
+NOT_ON_LAMBDA = {
+    "dynamodb:CreateTable",
+    "dynamodb:UpdateContinuousBackups",
+    "dynamodb:DescribeTimeToLive",
+    "dynamodb:UpdateTimeToLive",
+}
 OPERATORS_ONLY = NOT_ON_LAMBDA | {"dynamodb:DescribeTable"}
 # What AWS requires or does on our behalf.
 NEVER_CALLED = {

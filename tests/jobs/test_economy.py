@@ -19,9 +19,9 @@ class CountingTable(MemoryTable):
         super().__init__()
         self.queried, self.written = Counter(), Counter()
 
-    def query(self, partition, *bounds):
+    def query(self, partition, *bounds, **more):
         self.queried[partition] += 1
-        return super().query(partition, *bounds)
+        return super().query(partition, *bounds, **more)
 
     def commit(self, writes):
         self.written.update(write.key.partition for write in writes)

@@ -12,9 +12,11 @@ from unittest.mock import patch
 
 from chalicelib.aws.cloud import Cloud
 from chalicelib.aws.gateway import BotoGateway
+from chalicelib.cases.closings import relisting
 from chalicelib.demo.emulator import running_emulator, using
 from chalicelib.demo.slack import FakeSlack
 from chalicelib.deployments.store import load_ledger, mark_drops, set_aside
+from chalicelib.jobs.tidy import tidy
 from chalicelib.judge.trail.store import save_trail
 from chalicelib.judge.trail.visits import Span, Trail, Visit
 from chalicelib.model.home import Home, Nameplate
@@ -110,6 +112,9 @@ def _add_what_is_newer_than_the_story(org):
     org.retire(deployment="pr-0")
     retired = load_ledger(org.table, "shop", "pr-0")
     set_aside(org.table, retired, replace(retired, claims=(), drops={}), now)
+    tidy(org.janitor())
+    # A day that is marked as well as counted.
+    org.table.commit(relisting(None, org.case("Deleted"), "dump"))
 
 
 def _write_dump():

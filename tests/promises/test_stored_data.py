@@ -18,7 +18,9 @@ from chalicelib.aws.gateway import BotoGateway
 from chalicelib.cases import journal_store
 from chalicelib.cases import store as cases
 from chalicelib.cases.brake_store import load_brakes
+from chalicelib.cases.history import closings, read_history
 from chalicelib.deployments import store as ledgers
+from chalicelib.deployments.in_force import take_census
 from chalicelib.deployments.markers import load_markers
 from chalicelib.errors import JanitorError
 from chalicelib.jobs.report import take_snapshot
@@ -33,6 +35,7 @@ from chalicelib.table import audit, nameplate
 from chalicelib.table.documents import Documents
 from chalicelib.table.dynamo import DynamoTable
 from chalicelib.table.items import key_in, key_item
+from chalicelib.table.lookups import TIDYING
 from chalicelib.table.memory import MemoryTable
 from chalicelib.table.rows import ANY, Count, Delete, Key, Put
 from chalicelib.table.schema import FORMAT
@@ -64,7 +67,13 @@ def restored(dynamo, aws, version):
 
 def read_everything(table):
     every_case = [*cases.open_cases(table), *cases.closed_cases(table)]
-    audit.load_audit(table)
+    for entry in audit.load_audit(table):
+        list(audit.read_audit(table, stack=entry.stack_id or "None"))
+    read_history(table, 10)
+    for case in every_case:
+        list(closings(table, case.app_id))
+    take_census(table, MONDAY_MORNING)
+    table.query(TIDYING)
     card_store.live_cards(table)
     card_store.load_turn(table)
     card_store.no_keep_click(table, "")

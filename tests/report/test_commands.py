@@ -92,7 +92,7 @@ def test_a_failure_leaves_the_last_report_as_it_was(cli, org, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    def throttled(*_):
+    def throttled(*_, **__):
         raise AwsError("dynamodb:Query", "ThrottlingException", "slow down")
 
     file = Path("cdk-janitor-report.html")

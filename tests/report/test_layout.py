@@ -1,5 +1,6 @@
 """The pure steps between the table and the page."""
 
+from collections import Counter
 from datetime import timedelta
 
 import pytest
@@ -88,7 +89,7 @@ def test_any_graph_is_drawn_with_each_stack_once_and_no_box_over_another(uses):
 @given(st.lists(st.integers(-1, 500)), st.integers(0, 6))
 def test_every_deletion_is_counted_once_and_only_those_over_a_year_old_have_no_bar(ages, weekday):
     now = NOW + timedelta(weekday)
-    chart = timeline([now - timedelta(age) for age in ages], now)
+    chart = timeline(Counter((now - timedelta(age)).date() for age in ages), now)
     assert sum(bar.deletions for bar in chart.bars) + chart.earlier == len(ages)
     assert chart.earlier <= sum(age >= 356 for age in ages)
     assert chart.top >= max(bar.deletions for bar in chart.bars)

@@ -1,8 +1,8 @@
 """`audit`."""
 
-import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +12,9 @@ from ...errors import BadInputError
 from ...model.audit import AuditEntry
 from ...model.stack import key_of
 from ..options import AsJson, OneApp
+
+# A table is held whole to fit its columns, so a long trail is printed as several.
+_ROWS_A_TABLE = 10_000
 
 
 def audit(
@@ -38,7 +41,7 @@ def audit(
     from ...janitor import utc_now
     from ...model.text import count
     from ...report.output import check_output, write_whole
-    from ...table.audit import load_audit
+    from ...table.audit import read_audit
     from ..connect import open_janitor
     from ..dates import parse_range
     from ..terminal import say
@@ -54,27 +57,33 @@ def audit(
     if stack and stack.startswith("arn:"):
         key_of(stack)  # Refuses half an id, which would match nothing.
 
-    entries = [
-        entry
-        for entry in load_audit(open_janitor().tolerant().table, start, end)
-        if app in (None, entry.app_id)
-        and (stack is None or stack in (entry.stack_id, _stack_name(entry)))
-    ]
+    trail = read_audit(open_janitor().tolerant().table, start, end, stack)
+    found = 0
+
+    def entries() -> Iterator[AuditEntry]:
+        nonlocal found
+        for entry in trail:
+            if app in (None, entry.app_id):
+                found += 1
+                yield entry
+
     if not formats:
-        _show(entries)
+        _show(entries())
     elif output:
-        write_whole(output, _export(entries, formats.pop()))
-        say(f"Wrote {output}: {count(len(entries), 'audit record')}.")
+        write_whole(output, _export(entries(), formats.pop()))
+        say(f"Wrote {output}: {count(found, 'audit record')}.")
     else:
-        sys.stdout.write(_export(entries, formats.pop()))
+        sys.stdout.writelines(_export(entries(), formats.pop()))
 
 
-def _export(entries: Sequence[AuditEntry], ending: str) -> str:
+def _export(entries: Iterator[AuditEntry], ending: str) -> Iterator[str]:
     from ...report.sheets import audit_csv
+    from ..terminal import json_lines
 
-    if ending == ".csv":
-        return audit_csv(entries)
-    return json.dumps({"entries": [_entry_json(entry) for entry in entries]}, indent=2) + "\n"
+    # Read before the heading is printed, so that a table which cannot be read prints nothing.
+    first = list(islice(entries, 1))
+    entries = chain(first, entries)
+    return audit_csv(entries) if ending == ".csv" else json_lines(entries=map(_entry_json, entries))
 
 
 def _entry_json(entry: AuditEntry) -> dict[str, Any]:
@@ -83,24 +92,22 @@ def _entry_json(entry: AuditEntry) -> dict[str, Any]:
         "action": entry.action,
         "actor": entry.actor,
         "app_id": entry.app_id,
-        "stack_name": _stack_name(entry),
+        "stack_name": entry.stack_name,
         "stack_id": entry.stack_id,
         "detail": entry.detail,
     }
 
 
-def _show(entries: Sequence[AuditEntry]) -> None:
+def _show(entries: Iterable[AuditEntry]) -> None:
     from ...model.text import moment
+    from ...table.lookups import in_batches
     from ..terminal import print_table, say
 
-    if not entries:
+    some = None
+    for some in in_batches(entries, _ROWS_A_TABLE):
+        print_table(
+            ["When", "Action", "Stack", "By", "Detail"],
+            ([moment(e.at), e.action, e.stack_name or "", e.actor, e.detail] for e in some),
+        )
+    if not some:
         say("No audit records match.")
-        return
-    print_table(
-        ["When", "Action", "Stack", "By", "Detail"],
-        ([moment(e.at), e.action, _stack_name(e) or "", e.actor, e.detail] for e in entries),
-    )
-
-
-def _stack_name(entry: AuditEntry) -> str | None:
-    return key_of(entry.stack_id).name if entry.stack_id else None

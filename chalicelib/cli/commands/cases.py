@@ -1,11 +1,15 @@
 """`cases` and `explain`."""
 
+import sys
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Annotated
 
 import typer
 
-from ...model.case import State
+from ...model.case import Case, State
+from ...model.organization import Gap
 from ..options import AsJson, OneApp, OneStack
 
 
@@ -21,18 +25,49 @@ def cases(
     as_json: AsJson = False,
 ) -> None:
     """List the cases, and what each is waiting for."""
+    from ...jobs.views import as_case_list
     from ..as_json import case_list_json
     from ..connect import open_hub
     from ..show import show_case_list
     from ..terminal import print_json
 
-    listing = open_hub().cases(app, all_closed=everything or any(s.is_closed for s in state or ()))
-    if state:
-        listing = replace(listing, cases=tuple(c for c in listing.cases if c.state in state))
+    def is_wanted(entry: Case | Gap) -> bool:
+        return isinstance(entry, Gap) or not state or entry.state in state
+
+    hub = open_hub()
+    if everything or any(s.is_closed for s in state or ()):
+        entries = filter(is_wanted, hub.every_case(app))
+        if as_json:
+            _stream_json(entries)
+        else:
+            show_case_list(as_case_list(entries))
+        return
+    listing = hub.cases(app)
+    listing = replace(listing, cases=tuple(filter(is_wanted, listing.cases)))
     if as_json:
         print_json(case_list_json(listing))
     else:
         show_case_list(listing)
+
+
+def _stream_json(entries: Iterator[Case | Gap]) -> None:
+    """Only the gaps and the open cases, which come first, are held at once."""
+    from ...jobs.views import as_case_list
+    from ..as_json import case_json, gap_json
+    from ..terminal import json_lines
+
+    held: list[Case | Gap] = []
+    closed: list[Case] = []
+    for entry in entries:
+        if isinstance(entry, Case) and entry.state.is_closed:
+            closed.append(entry)
+            break
+        held.append(entry)
+    listing = as_case_list(held)
+    shown = {case.stack_id for case in listing.cases}
+    rest = (c for c in chain(closed, entries) if isinstance(c, Case) and c.stack_id not in shown)
+    cases = map(case_json, chain(listing.cases, rest))
+    sys.stdout.writelines(json_lines(cases=cases, gaps=map(gap_json, listing.gaps)))
 
 
 def explain(stack: OneStack, as_json: AsJson = False) -> None:

@@ -27,6 +27,7 @@ def deployments(
         str | None, typer.Option(metavar="ROLE_ARN", help="Make this role the owner.")
     ] = None,
     copy: OneCopy = None,
+    everything: Annotated[bool, typer.Option("--all", help="Include retired ones.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List deployments, with their owners and ages. With --app, also their copies and history."""
@@ -43,15 +44,20 @@ def deployments(
         elif manifest:
             _show_manifest(app, deployment or DEFAULT_DEPLOYMENT, manifest, as_json)
         return
-    views = [view for view in open_hub().deployments(app) if deployment in (None, view.deployment)]
+    hub = open_hub()
+    views = [
+        v for v in hub.deployments(app, retired=everything) if deployment in (None, v.deployment)
+    ]
+    if deployment and not views and not everything:  # Whoever names it wants it, retired or not.
+        views = [v for v in hub.deployments(app, retired=True) if v.deployment == deployment]
     if as_json:
         _print_json(views)
     elif views:
         _show(views, in_full=app is not None)
     elif app or deployment:
-        say("No such deployment has published. `cdk-janitor deployments` lists them all.")
+        say("No such deployment is in force. `cdk-janitor deployments --all` lists them all.")
     else:
-        say("No deployment has published. Start with `cdk-janitor deploy` or `publish`.")
+        say("No deployment is in force. Start with `cdk-janitor deploy` or `publish`.")
 
 
 def _transfer(app: str, deployment: str, owner: str, copy: int | None, as_json: bool) -> None:

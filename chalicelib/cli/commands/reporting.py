@@ -26,7 +26,7 @@ def report(
     check_output(output, FORMATS)
     snapshot = write_report(open_janitor().tolerant(), output)
     still_open = count(len(snapshot.open), "open case")
-    say(f"Wrote {output}: {still_open}, {len(snapshot.closed):,} closed.")
+    say(f"Wrote {output}: {still_open}, {snapshot.endings.total():,} closed.")
     if snapshot.roster is None:
         warn("no sweep has run yet, so no orphan is known: run `cdk-janitor sweep`")
     elif blind := [row.account.id for row in account_rows(snapshot) if row.sight in BLIND]:

@@ -45,6 +45,7 @@ def sweep(
     from dataclasses import replace
 
     from ...jobs import sweep as sweeping
+    from ...jobs.tidy import tidy
     from ...jobs.views import list_cases
     from ...model.duration import parse_duration
     from ..as_json import case_list_json
@@ -58,6 +59,7 @@ def sweep(
     try:
         with progress_bar("Sweeping accounts") as progress:
             sweeping.sweep(janitor, longest_wait, progress)
+        tidy(janitor)
         listing = list_cases(janitor)
     except KeyboardInterrupt:
         _say_what_began(begun)

@@ -106,7 +106,9 @@ def _deal_with(janitor: Janitor, click: Click, groups: _Groups) -> None:
         if not stacks or len(on_record) < len(stacks):
             result.refusals.append(OUTDATED)
     # Only the run that removes the click audits it and answers it.
-    janitor.table.commit([dealt_with(click), audited(_audit_entry(janitor, click, stacks, result))])
+    janitor.table.commit(
+        [dealt_with(click), *audited(_audit_entry(janitor, click, stacks, result))]
+    )
     log.info("click_applied", user=click.user, action=click.action, refusals=result.refusals)
     if result.refusals or not result.changed:
         _answer(

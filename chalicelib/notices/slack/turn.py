@@ -9,9 +9,9 @@ from typing import Any
 
 import structlog
 
+from ...cases.history import closings
 from ...cases.store import open_cases
-from ...deployments.ledger import quiet_among
-from ...deployments.store import all_ledgers
+from ...deployments.in_force import take_census
 from ...errors import ConflictError
 from ...janitor import Janitor
 from ...model.case import State
@@ -20,7 +20,6 @@ from ...model.text import count, listed, moment
 from ...policy.schema import Policy
 from ...policy.store import load_controls
 from ...scan.store import list_gaps, load_roster
-from ...table.audit import load_audit
 from .answering import apply_clicks
 from .card_store import load_turn, save_turn
 from .cards import TurnRecord
@@ -194,13 +193,13 @@ def _digest_channel(janitor: Janitor, policy: Policy, turn: TurnRecord) -> str |
 
 
 def _week(janitor: Janitor, since: datetime, now: datetime) -> Week:
-    trail = load_audit(janitor.table, since, now)
+    closed = closings(janitor.table, since=since)
     return Week(
         since=since,
-        deleted=[key_of(e.stack_id) for e in trail if e.stack_id and e.action == State.DELETED],
+        deleted=[key_of(c.stack_id) for c in closed if c.state is State.DELETED and c.at < now],
         open_cases=open_cases(janitor.table),
         gaps=list_gaps(janitor.table),
-        silent=quiet_among(all_ledgers(janitor.table), now),
+        silent=take_census(janitor.table, now).quiet,
     )
 
 

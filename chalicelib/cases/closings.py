@@ -1,0 +1,140 @@
+"""Closed cases in brief, listed by when they closed, and each day's totals.
+
+A total is counted from the list and never added to, so that cases which close at once contend for
+no row. Whoever changes the list marks the day, and readers count a marked day for themselves.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
+from itertools import groupby
+
+from ..errors import ConflictError
+from ..model.case import Case, State
+from ..model.stored import Stored
+from ..table.documents import Documents
+from ..table.items import sortable
+from ..table.rows import (
+    ANY,
+    LAST,
+    Delete,
+    Key,
+    Put,
+    Table,
+    Write,
+    commit_in_batches,
+    rows_after,
+    stream,
+)
+
+_BY_TIME = "CLOSED#TIME"
+_WITH_LEFTOVERS = "CLOSED#LEFTOVERS"
+_TOTALS = "CLOSED#TOTAL"
+_UNCOUNTED = "CLOSED#UNCOUNTED"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Closing(Stored):
+    stack_id: str
+    at: datetime
+    state: State
+    app_id: str | None
+    left_behind: int
+
+    @property
+    def position(self) -> str:
+        return f"{sortable(self.at)}#{self.stack_id}"
+
+    @property
+    def day(self) -> date:
+        return self.at.astimezone(UTC).date()
+
+
+@dataclass(frozen=True, kw_only=True)
+class DayTotal(Stored):
+    day: date
+    endings: Mapping[State, int]
+    left_behind: int
+
+
+_CLOSINGS = Documents(Closing)
+_DAY_TOTALS = Documents(DayTotal)
+
+
+def closing_of(case: Case | None) -> Closing | None:
+    if case is None or not case.state.is_closed:
+        return None
+    return Closing(
+        stack_id=case.stack_id,
+        at=case.closed_at or case.opened_at,
+        state=case.state,
+        app_id=case.app_id,
+        left_behind=len(case.leftovers) if case.deletion_ended else 0,
+    )
+
+
+def relisting(before: Case | None, after: Case | None, writer: str) -> list[Write]:
+    """What keeps the lists true as a case changes. Only marks of the same writer contend."""
+    old, new = closing_of(before), closing_of(after)
+    if old == new:
+        return []
+    writes: dict[Key, Write] = {key: Delete(key) for key in (_keys(old) if old else ())}
+    if new:
+        writes |= {key: _CLOSINGS.overwrite(key, new) for key in _keys(new)}
+    marks = {Key(_UNCOUNTED, f"{each.day}#{writer}") for each in (old, new) if each}
+    return [*writes.values(), *(Put(mark, b"", ANY) for mark in sorted(marks))]
+
+
+def listed_closings(table: Table, app_id: str | None = None, after: str = "") -> Iterator[Closing]:
+    """Oldest first, from behind a position or a sortable time."""
+    return map(_CLOSINGS.decode, rows_after(table, _of_app(app_id) if app_id else _BY_TIME, after))
+
+
+def latest_closings(table: Table, *, with_leftovers: bool = False) -> Iterator[Closing]:
+    partition = _WITH_LEFTOVERS if with_leftovers else _BY_TIME
+    return map(_CLOSINGS.decode, stream(table, partition, backwards=True))
+
+
+def totals_of(closings: Iterable[Closing]) -> list[DayTotal]:
+    endings: dict[date, Counter[State]] = defaultdict(Counter)
+    left: Counter[date] = Counter()
+    for closing in closings:
+        endings[closing.day][closing.state] += 1
+        left[closing.day] += closing.left_behind
+    return [DayTotal(day=d, endings=dict(endings[d]), left_behind=left[d]) for d in sorted(endings)]
+
+
+def listed_totals(table: Table) -> list[DayTotal]:
+    # Marks first: one that has gone by then was removed after its day's total was stored.
+    marked = {row.key.sort.partition("#")[0] for row in stream(table, _UNCOUNTED)}
+    stored = [t for t in _DAY_TOTALS.query(table, _TOTALS) if str(t.day) not in marked]
+    return [*stored, *(total for day in sorted(marked) for total in _count(table, day))]
+
+
+def recount_days(table: Table) -> Iterator[str]:
+    """Store the total of each marked day, and yield the day."""
+    for day, rows in groupby(stream(table, _UNCOUNTED), lambda r: r.key.sort.partition("#")[0]):
+        marks, key = [Delete(row.key, row.etag) for row in rows], Key(_TOTALS, day)
+        etag = row.etag if (row := table.get([key]).get(key)) else None
+        counted = [_DAY_TOTALS.put(key, replace(t, etag=etag)) for t in _count(table, day)]
+        with suppress(ConflictError):  # A mark stays, so the day is counted again.
+            table.commit(counted or [Delete(key, etag)])
+            commit_in_batches(table, marks)
+        yield day
+
+
+def _count(table: Table, day: str) -> list[DayTotal]:
+    return totals_of(map(_CLOSINGS.decode, stream(table, _BY_TIME, day, day + LAST)))
+
+
+def _keys(closing: Closing) -> list[Key]:
+    partitions = [_BY_TIME]
+    partitions += [_of_app(closing.app_id)] if closing.app_id else []
+    partitions += [_WITH_LEFTOVERS] if closing.left_behind else []
+    return [Key(partition, closing.position) for partition in partitions]
+
+
+def _of_app(app_id: str) -> str:
+    return f"CLOSED_OF_APP#{app_id}"

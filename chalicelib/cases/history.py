@@ -1,0 +1,92 @@
+"""Questions about closed cases, answered from their lists, or the long way during a backfill."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+
+from ..model.case import Case, State
+from ..table.audit import read_audit
+from ..table.items import sortable
+from ..table.lookups import in_batches
+from ..table.rows import Table
+from .closings import (
+    Closing,
+    DayTotal,
+    closing_of,
+    latest_closings,
+    listed_closings,
+    listed_totals,
+    totals_of,
+)
+from .store import CLOSED, CLOSED_BY_TIME, cases_after, load_closed
+
+_CLOSING_ACTIONS = frozenset(state for state in State if state.is_closed)
+
+
+@dataclass(frozen=True)
+class History:
+    totals: tuple[DayTotal, ...]
+    # Both newest first.
+    latest: tuple[Case, ...]
+    latest_with_leftovers: tuple[Case, ...]
+
+
+def closings(
+    table: Table, app_id: str | None = None, since: datetime | None = None, after: str = ""
+) -> Iterator[Closing]:
+    """Oldest first. After is the position of the last one that is not wanted."""
+    after = max(after, sortable(since) if since else "")
+    if CLOSED_BY_TIME.is_finished(table):
+        return listed_closings(table, app_id, after)
+    found = _unlisted(table, since)
+    return (c for c in found if c.position > after and app_id in (None, c.app_id))
+
+
+def in_full(table: Table, wanted: Iterable[Closing]) -> Iterator[tuple[str, Case]]:
+    """Each with its position, leaving out any that has been opened again since it was listed."""
+    for batch in in_batches(wanted):
+        cases = load_closed(table, (closing.stack_id for closing in batch))
+        yield from ((c.position, cases[c.stack_id]) for c in batch if c.stack_id in cases)
+
+
+def newest_first(table: Table) -> Iterator[Case]:
+    """Stream every closed case."""
+    is_listed = CLOSED_BY_TIME.is_finished(table)
+    latest = latest_closings(table) if is_listed else reversed(_unlisted(table))
+    return (case for _, case in in_full(table, latest))
+
+
+def read_history(table: Table, most: int) -> History:
+    """True totals, with at most so many cases, and just enough cases for as many leftovers."""
+    latest: Iterable[Closing]
+    if CLOSED_BY_TIME.is_finished(table):
+        totals, latest = listed_totals(table), latest_closings(table)
+        leaving = latest_closings(table, with_leftovers=True)
+    else:
+        latest = _unlisted(table)[::-1]
+        totals, leaving = totals_of(latest), (c for c in latest if c.left_behind)
+    shown, left = list(islice(latest, most)), list(_enough_for(most, leaving))
+    cases = load_closed(table, {closing.stack_id for closing in (*shown, *left)})
+    return History(
+        tuple(totals),
+        tuple(cases[c.stack_id] for c in shown if c.stack_id in cases),
+        tuple(cases[c.stack_id] for c in left if c.stack_id in cases),
+    )
+
+
+def _enough_for(leftovers: int, leaving: Iterable[Closing]) -> Iterator[Closing]:
+    for closing in leaving:
+        yield closing
+        if (leftovers := leftovers - closing.left_behind) <= 0:
+            return
+
+
+def _unlisted(table: Table, since: datetime | None = None) -> list[Closing]:
+    if since:
+        trail = read_audit(table, since)
+        ids = {e.stack_id for e in trail if e.stack_id and e.action in _CLOSING_ACTIONS}
+        cases = (case for some in in_batches(ids) for case in load_closed(table, some).values())
+    else:
+        cases = (case for _, case in cases_after(table, CLOSED))
+    return sorted(filter(None, map(closing_of, cases)), key=lambda closing: closing.position)
