@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import boto3
-import botocore.session
+import botocore
 from botocore import xform_name
 from botocore.config import Config
 from botocore.credentials import Credentials
-from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, SSLError
+from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 from botocore.parsers import ResponseParserError
 from botocore.utils import parse_timestamp
 
 from ..errors import AwsError, JanitorError
 from .pacing import Pace, configured_rate, pace_for
-from .trust import short_bundle
+from .tls import SharedTlsSession
 
 Reply = dict[str, Any]
 
@@ -82,10 +82,6 @@ class _ThrottledError(Exception):
     pass
 
 
-class _UntrustedError(Exception):
-    pass
-
-
 class BotoGateway:
     """Shares one client per service and region between all accounts.
 
@@ -93,18 +89,17 @@ class BotoGateway:
     """
 
     def __init__(self, profile: str | None = None) -> None:
-        core = botocore.session.Session(profile=profile)
+        core = SharedTlsSession(profile=profile)
         core.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_time)
         try:
             core.get_component("data_loader").search_paths.append(str(_EXTRA_MODELS))
             self.session = boto3.Session(botocore_session=core)
-            self._short_bundle = short_bundle(core.get_config_variable("ca_bundle"))
             self.region: str = self.session.region_name or "us-east-1"
         except BotoCoreError as error:
             raise _unusable(error) from error
         self._rate = configured_rate()
         self._paces: dict[tuple[str, str, str | None], Pace] = {}
-        self._lines: dict[tuple[str, str, bool, str | None], _Line] = {}
+        self._lines: dict[tuple[str, str, bool], _Line] = {}
         self._lock = threading.Lock()
 
     def call(
@@ -118,12 +113,8 @@ class BotoGateway:
 
         def send() -> Reply:
             line = self._line(service, region, shared=credentials is not None)
-            try:
-                with line.free_connections:
-                    reply: Reply = getattr(line.client, xform_name(operation))(**params)
-            except _UntrustedError:  # A proxy or an endpoint of the user's may have another issuer.
-                self._short_bundle = None
-                return send()
+            with line.free_connections:
+                reply: Reply = getattr(line.client, xform_name(operation))(**params)
             return reply
 
         token = _signing_as.set(credentials)
@@ -148,26 +139,23 @@ class BotoGateway:
             _signing_as.reset(token)
 
     def _line(self, service: str, region: str, *, shared: bool) -> _Line:
-        bundle = self._short_bundle
-        key = (service, region, shared, bundle)
+        key = (service, region, shared)
         if key not in self._lines:
             with self._lock:  # A session is not thread-safe, though its clients are.
                 if key not in self._lines:
-                    client = self._connect(service, region, bundle, shared=shared)
+                    client = self._connect(service, region, shared=shared)
                     self._lines[key] = _Line(client, threading.Semaphore(_CONNECTIONS))
         return self._lines[key]
 
-    def _connect(self, service: str, region: str, bundle: str | None, *, shared: bool) -> Any:
+    def _connect(self, service: str, region: str, *, shared: bool) -> Any:
         # Keys that open nothing: were the hook ever skipped, the call would fail, not act as us.
         keys = {"aws_access_key_id": "unset", "aws_secret_access_key": "unset"} if shared else {}
         try:
-            client = self.session.client(service, region, config=_CONFIG, verify=bundle, **keys)
+            client = self.session.client(service, region, config=_CONFIG, **keys)
         except ValueError as error:  # such as an endpoint with no scheme
             raise _unusable(error) from error
         if shared:
             client.meta.events.register("before-sign", _sign_as_the_member)
-        if bundle:
-            client.meta.events.register("response-received", _give_up_the_short_bundle)
         if service in _PACED:
             client.meta.events.register("response-received", _leave_throttling_to_the_pace)
         return client
@@ -179,11 +167,6 @@ def _unusable(error: Exception) -> JanitorError:
 
 def _sign_as_the_member(request: Any, **_: Any) -> None:
     request.context.setdefault("signing", {})["request_credentials"] = _signing_as.get()
-
-
-def _give_up_the_short_bundle(exception: Exception | None, **_: Any) -> None:
-    if isinstance(exception, SSLError):
-        raise _UntrustedError
 
 
 def _leave_throttling_to_the_pace(parsed_response: Reply | None, **_: Any) -> None:

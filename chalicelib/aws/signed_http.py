@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from urllib.parse import quote, urlencode, urlsplit
 
-import botocore.session
 from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.exceptions import (
@@ -20,10 +19,9 @@ from botocore.exceptions import (
     EndpointConnectionError,
     ReadTimeoutError,
 )
-from botocore.httpsession import URLLib3Session
-from botocore.utils import get_environ_proxies
 
 from ..errors import BadInputError, JanitorError
+from .tls import SharedTlsSession
 
 REQUEST_KEY = "Idempotency-Key"
 
@@ -39,7 +37,7 @@ class SignedHttp:
     def __init__(self, url: str, profile: str | None = None) -> None:
         self.url = url.rstrip("/")
         self._named_region = _REGION_IN_HOST.search(_host_of(self.url))
-        self._session = botocore.session.Session(profile=profile)
+        self._session = SharedTlsSession(profile=profile)
 
     def send(
         self,
@@ -95,11 +93,7 @@ class SignedHttp:
         SigV4Auth(credentials.get_frozen_credentials(), "execute-api", self._region).add_auth(
             request
         )
-        http = URLLib3Session(
-            verify=self._session.get_config_variable("ca_bundle") or True,
-            proxies=get_environ_proxies(url),
-            timeout=_CONNECT_AND_READ_SECONDS,
-        )
+        http = self._session.http(url, timeout=_CONNECT_AND_READ_SECONDS)
         try:
             response = http.send(request.prepare())
             return response.status_code, response.content

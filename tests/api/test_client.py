@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import pytest
+from botocore.httpsession import URLLib3Session
 
 from chalicelib.aws import signed_http
 from chalicelib.cli.connect import open_hub
@@ -63,7 +64,7 @@ def test_the_region_is_the_urls_and_not_the_callers(monkeypatch):
         sent.append(request)
         return SimpleNamespace(status_code=200, content=b"{}")
 
-    monkeypatch.setattr(signed_http.URLLib3Session, "send", keep)
+    monkeypatch.setattr(URLLib3Session, "send", keep)
     os.environ["CDK_JANITOR_URL"] = "https://abc.execute-api.eu-west-2.example.invalid/api"
     open_hub().cases()
     assert "/eu-west-2/execute-api/" in sent[0].headers["Authorization"]
@@ -80,7 +81,7 @@ def test_the_region_is_the_urls_and_not_the_callers(monkeypatch):
     ],
 )
 def test_an_address_that_is_unusable_or_not_private_is_refused(cli, url, monkeypatch):
-    monkeypatch.setattr(signed_http.URLLib3Session, "send", lambda *_: pytest.fail("it was sent"))
+    monkeypatch.setattr(URLLib3Session, "send", lambda *_: pytest.fail("it was sent"))
     os.environ["CDK_JANITOR_URL"] = url
     assert "CDK_JANITOR_URL" in cli("cases").refusal()
 
