@@ -1,9 +1,11 @@
 """Running independent, I/O-bound work side by side."""
 
 import threading
-from collections.abc import Callable, Iterable, Sized
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar, copy_context
+from functools import partial
+from queue import SimpleQueue
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -17,6 +19,14 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], workers: int) -> lis
 
     Work on the first items begins while the later ones are still being produced.
     """
+    with ThreadPoolExecutor(workers) as pool:
+        return on_threads(work, items, lambda _, run: pool.submit(run))
+
+
+def on_threads(
+    work: Callable[[T], R], items: Iterable[T], submit: Callable[[T, Callable[[], R]], Future[R]]
+) -> list[R]:
+    """As in_parallel, on the threads of whatever `submit` hands each item's work to."""
     if isinstance(items, Sized) and len(items) <= 1:
         stop_if_interrupted()
         return [work(item) for item in items]
@@ -27,21 +37,46 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], workers: int) -> lis
         stop_if_interrupted()
         return work(item)
 
-    pool, futures = ThreadPoolExecutor(workers), []
+    futures: list[Future[R]] = []
+
+    def wind_down() -> None:
+        wait([future for future in futures if not future.cancel()])
+
     try:
         try:
             for item in items:
-                futures.append(pool.submit(copy_context().run, run, item))  # noqa: PERF401
+                futures.append(submit(item, partial(copy_context().run, run, item)))  # noqa: PERF401
             return [future.result() for future in futures]
         except Exception:
-            # Ctrl-C may also come now, while the work that is left after a failure runs on.
-            wait([future for future in futures if not future.cancel()])
+            wind_down()  # Ctrl-C may also come now, while the work that is left runs on.
             raise
     except KeyboardInterrupt:
         interruption.set()
         raise
     finally:
-        pool.shutdown(cancel_futures=True)
+        wind_down()
+
+
+def ahead(items: Iterable[T]) -> Iterator[T]:
+    """Begin to produce the items now, on a thread that waits for no consumer."""
+    ready: SimpleQueue[tuple[T] | BaseException | None] = SimpleQueue()
+
+    def produce() -> None:
+        try:
+            for item in items:
+                ready.put((item,))
+        except BaseException as error:  # noqa: BLE001 (the consumer raises it)
+            ready.put(error)
+        ready.put(None)
+
+    def consume() -> Iterator[T]:
+        while (found := ready.get()) is not None:
+            if isinstance(found, BaseException):
+                raise found
+            yield found[0]
+
+    threading.Thread(target=copy_context().run, args=[produce], daemon=True).start()
+    return consume()
 
 
 def interrupted() -> bool:

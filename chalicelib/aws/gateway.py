@@ -27,13 +27,15 @@ Reply = dict[str, Any]
 _EXTRA_MODELS = Path(__file__).with_name("models")
 # For each service and region. Opening one costs several calls' time, so calls wait for a free one.
 _CONNECTIONS = 16
+# A region's stacks take long to describe, and every account's turn comes at about the same time.
+_MORE_CONNECTIONS = {"cloudformation": 48}
 # By its first word the janitor knows its own calls in CloudTrail.
 USER_AGENT = f"cdk-janitor Botocore/{botocore.__version__}"
 _CONFIG = Config(
     retries={"mode": "standard", "total_max_attempts": 6},
     connect_timeout=5,
     read_timeout=30,
-    max_pool_connections=_CONNECTIONS,
+    max_pool_connections=max(_MORE_CONNECTIONS.values()),
     # botocore builds its own twice for every call, which takes a tenth of a scan's CPU.
     user_agent=USER_AGENT,
 )
@@ -144,7 +146,8 @@ class BotoGateway:
             with self._lock:  # A session is not thread-safe, though its clients are.
                 if key not in self._lines:
                     client = self._connect(service, region, shared=shared)
-                    self._lines[key] = _Line(client, threading.Semaphore(_CONNECTIONS))
+                    free = threading.Semaphore(_MORE_CONNECTIONS.get(service, _CONNECTIONS))
+                    self._lines[key] = _Line(client, free)
         return self._lines[key]
 
     def _connect(self, service: str, region: str, *, shared: bool) -> Any:

@@ -1,5 +1,7 @@
 """The `cdk-janitor` command."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -73,6 +75,9 @@ def _janitor(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # A command makes few cycles. Looking for them often, and at exit, took a tenth of a scan's CPU.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     run(app, "cdk-janitor", arguments)
 
 

@@ -12,8 +12,9 @@ from ..errors import AwsError
 from ..janitor import utc_now
 from ..model.organization import Account, AccountScan, Gap, GapKind
 from ..model.stack import Place, Stack
-from ..parallel import in_parallel
+from ..parallel import in_parallel, on_threads
 from ..policy.schema import Policy
+from .listers import Listers
 from .places import closed_gap
 
 R = TypeVar("R")
@@ -21,21 +22,24 @@ R = TypeVar("R")
 Progress = Callable[[int, int], None]
 
 _ACCOUNTS_AT_ONCE = 32
-_REGIONS_AT_ONCE = 20
+# Enough for the listers to choose from. These accounts' threads mostly wait for them.
+LISTED_AT_ONCE = 128
+# Enough to keep one core busy. More would only lengthen every call's wait for it.
+_listers = Listers(threads=208)
 
 log = structlog.get_logger()
 
 
 def scan_organization(
-    cloud: Cloud, progress: Progress | None = None
+    cloud: Cloud, progress: Progress | None = None, accounts: Iterable[Account] | None = None
 ) -> tuple[list[Stack], list[Gap]]:
-    """The tagged root stacks."""
+    """The tagged root stacks. Give the accounts if their listing has already begun."""
 
     def scan(account: Account) -> tuple[list[Stack], tuple[Gap, ...]]:
         found = scan_account(cloud, account, utc_now())
         return [stack for stack in found.stacks() if stack.is_root and stack.app_id], found.gaps
 
-    results = for_each_account(scan, cloud.each_account(), progress)
+    results = for_each_account(scan, accounts or cloud.each_account(), progress, LISTED_AT_ONCE)
     stacks = sorted(
         (s for found, _ in results for s in found), key=lambda s: (s.app_id or "", s.key)
     )
@@ -51,7 +55,10 @@ def current_account(
 
 
 def for_each_account(
-    work: Callable[[Account], R], accounts: Iterable[Account], progress: Progress | None = None
+    work: Callable[[Account], R],
+    accounts: Iterable[Account],
+    progress: Progress | None = None,
+    at_once: int = _ACCOUNTS_AT_ONCE,
 ) -> list[R]:
     listed: list[Account] = []
     done: list[Account] = []
@@ -69,7 +76,7 @@ def for_each_account(
             progress(len(done), len(listed))
         return result
 
-    return in_parallel(tracked, arriving(), _ACCOUNTS_AT_ONCE)
+    return in_parallel(tracked, arriving(), at_once)
 
 
 def scan_account(
@@ -84,8 +91,9 @@ def scan_account(
         regions = list(filter(includes_region, enabled_regions(cloud.reader(account.id))))
     except AwsError as error:
         return AccountScan(account, now, {}, (_gap(account.id, None, error),))
-    places = [Place(account.id, region) for region in regions]
-    results = in_parallel(lambda place: scan_place(cloud, place), places, _REGIONS_AT_ONCE)
+    results = on_threads(
+        lambda r: scan_place(cloud, Place(account.id, r)), regions, _listers.submit
+    )
     listed = {
         r: found for r, found in zip(regions, results, strict=True) if isinstance(found, tuple)
     }
@@ -94,9 +102,12 @@ def scan_account(
 
 def scan_place(cloud: Cloud, place: Place) -> tuple[Stack, ...] | Gap:
     try:
-        return list_stacks(cloud.reader(place.account), place.region)
+        stacks = list_stacks(cloud.reader(place.account), place.region)
     except AwsError as error:
         return _gap(place.account, place.region, error)
+    if stacks:
+        _listers.regions_in_use.add(place.region)
+    return stacks
 
 
 def _gap(account: str, region: str | None, error: AwsError) -> Gap:

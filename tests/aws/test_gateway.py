@@ -155,7 +155,7 @@ def test_a_scan_makes_the_fewest_calls_on_connections_that_accounts_share(aws):
         "account:ListRegions": 80,
         "cloudformation:DescribeStacks": 159,
     }
-    assert aws.world.connections <= 1 + 4 * 16  # for 323 calls
+    assert aws.world.connections <= 1 + 2 * 16 + 2 * 48  # for 323 calls
 
 
 class SharedLimit:

@@ -25,6 +25,14 @@ def scan(
     """List the organization's tagged root stacks. Needs no table, and changes nothing."""
     from ...aws.cloud import Cloud
     from ...aws.gateway import BotoGateway
+    from ...parallel import ahead
+
+    if as_csv and (as_json or not untagged):
+        raise BadInputError("--csv goes with --untagged, and not with --json")
+    if not re.fullmatch(r"[\w+=,.@-]+(/[\w+=,.@-]+)*", role, re.ASCII):
+        raise BadInputError(f"{role!r} is not a role's name: give one such as Audit, not an ARN")
+    cloud = Cloud(BotoGateway(), role)
+    accounts = None if untagged else ahead(cloud.each_account())  # while the rest is imported
     from ...jobs.untagged import find_untagged
     from ...model.text import count
     from ...scan.listing import scan_organization
@@ -34,17 +42,12 @@ def scan(
     from ..untagged import show_untagged, untagged_csv, untagged_json
     from ..verbosity import start_logs
 
-    if as_csv and (as_json or not untagged):
-        raise BadInputError("--csv goes with --untagged, and not with --json")
-    if not re.fullmatch(r"[\w+=,.@-]+(/[\w+=,.@-]+)*", role, re.ASCII):
-        raise BadInputError(f"{role!r} is not a role's name: give one such as Audit, not an ARN")
     start_logs()
-    cloud = Cloud(BotoGateway(), role)
     with progress_bar("Scanning accounts") as progress:
         if untagged:
             strays, gaps = find_untagged(cloud, progress)
         else:
-            stacks, gaps = scan_organization(cloud, progress)
+            stacks, gaps = scan_organization(cloud, progress, accounts)
     if as_csv:
         sys.stdout.write(untagged_csv(strays))
         for gap in gaps:
