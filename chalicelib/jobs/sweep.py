@@ -5,10 +5,12 @@ schedule, `sweep_account` for each account, then `advance_account` and `run_slac
 """
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
+from queue import SimpleQueue
 
 import structlog
 
@@ -16,11 +18,12 @@ from ..deployments.classify import StackClass
 from ..janitor import Janitor
 from ..judge.judgement import judge_account
 from ..judge.organization import AccountRecords, Organization
-from ..model.organization import Account, UnclaimedStack
+from ..model.organization import Account, AccountScan, UnclaimedStack
 from ..model.stack import key_of
 from ..notices.slack.turn import run_slack
+from ..parallel import in_parallel, interrupted
 from ..policy.store import load_controls
-from ..scan.listing import Progress, for_each_account
+from ..scan.listing import LISTED_AT_ONCE, Progress, for_each_account
 from ..scan.other_accounts import OtherAccounts, shared_within_run
 from ..scan.store import load_unclaimed, save_unclaimed
 from ..scan.survey import Survey, survey_account
@@ -28,10 +31,13 @@ from ..steps.suspend.switch_on import switch_on_wanted_stacks
 from .early_sweep import list_accounts, note_reads
 from .follow import advance_until_settled
 from .forgetting import forget_what_is_gone, set_aside_empty_ledgers
+from .head_start import CalledOffError, HeadStart
 from .publish import expire_deployments
 
 # What was read and expanded to judge these is let go before the next ones, to bound memory.
 _ACCOUNTS_PER_ROUND = 200
+# What a judgement read longer ago than this, while it waited for other accounts, is read again.
+_LONGEST_HEAD_START = timedelta(minutes=1)
 
 log = structlog.get_logger()
 
@@ -44,10 +50,7 @@ def sweep(
 ) -> None:
     with structlog.contextvars.bound_contextvars(run=janitor.run_id):
         switch_on_wanted_stacks(janitor)  # first, so that no scan can delay or prevent it
-        accounts = begin_sweep(janitor)
-        surveys = _survey_accounts(janitor, accounts, progress)
-        _judge_accounts(janitor, surveys)
-        del surveys  # They may be large, and what follows may take minutes.
+        judge_organization(janitor, progress)
         run_slack(janitor)  # clicks count, and notices go out, before anything is deleted
         advance_until_settled(janitor, wait, sleep)
         run_slack(janitor)
@@ -72,32 +75,57 @@ def sweep_account(janitor: Janitor, account: Account) -> None:
 
 def judge_organization(janitor: Janitor, progress: Progress | None = None) -> None:
     """The stages of a sweep that change no stack and tell nobody."""
-    _judge_accounts(janitor, _survey_accounts(janitor, begin_sweep(janitor), progress))
+    _survey_and_judge(janitor, begin_sweep(janitor), progress)
 
 
-def _survey_accounts(
+def _survey_and_judge(
     janitor: Janitor, accounts: Sequence[Account], progress: Progress | None
-) -> list[Survey]:
-    """Every account is indexed before any is judged, so one run sees every reference."""
-    policy = load_controls(janitor.table).policy
-    surveys = for_each_account(
-        lambda account: survey_account(janitor, account, policy).compressed(), accounts, progress
-    )
-    note_reads(janitor, OtherAccounts(janitor), policy)
-    return surveys
+) -> None:
+    """Every account is indexed before any judgement ends, so one run sees every reference."""
+    controls, head_start = load_controls(janitor.table), HeadStart(janitor.table)
+    going_ahead = {account.id for account in accounts[-_ACCOUNTS_PER_ROUND:]}
+    surveys: dict[str, Survey] = {}
+    ready: SimpleQueue[Account | None] = SimpleQueue()
+    ready_at: list[datetime] = []
 
+    def survey(account: Account) -> None:
+        surveys[account.id] = survey_account(janitor, account, controls.policy).compressed()
+        if account.id in going_ahead:
+            ready_at.append(janitor.now())
+            ready.put(account)
 
-def _judge_accounts(janitor: Janitor, surveys: Sequence[Survey]) -> None:
-    controls = load_controls(janitor.table)
-    by_account = {survey.account.id: survey for survey in surveys}
+    def survey_all() -> None:
+        still_holds = False
+        try:
+            for_each_account(survey, accounts, progress, LISTED_AT_ONCE)
+            note_reads(janitor, OtherAccounts(janitor), controls.policy)
+            is_recent = all(janitor.now() - at < _LONGEST_HEAD_START for at in ready_at[:1])
+            still_holds = is_recent and load_controls(janitor.table) == controls
+        finally:
+            head_start.end(may_conclude=still_holds and not interrupted())
+            ready.put(None)
 
-    def judge(organization: Organization, account: Account) -> None:
-        _judge_survey(janitor, by_account[account.id].expanded(), organization)
+    def judge(job: Janitor, organization: Organization, account: Account) -> None:
+        with suppress(CalledOffError):
+            _judge_survey(job, surveys[account.id].expanded(), organization)
 
-    for start in range(0, len(surveys), _ACCOUNTS_PER_ROUND):
-        organization = Organization(janitor, controls, (survey.scan for survey in surveys))
-        accounts = [survey.account for survey in surveys[start : start + _ACCOUNTS_PER_ROUND]]
-        for_each_account(partial(judge, organization), accounts)
+    def scans() -> Iterator[AccountScan]:
+        yield from (survey.scan for survey in surveys.values())
+
+    def judge_ahead() -> None:
+        early = replace(janitor, table=head_start)
+        organization = Organization(early, controls, scans(), wait_for_others=head_start.wait)
+        work = partial(judge, early, organization)
+        for_each_account(work, iter(ready.get, None), at_once=_ACCOUNTS_PER_ROUND)
+
+    # Taken in order, or a Ctrl-C could leave the judgements waiting for surveys that never began.
+    stages = iter([survey_all, judge_ahead])
+    in_parallel(lambda _: next(stages)(), range(2), workers=2)
+    left = [a for a in accounts if not (head_start.may_conclude and a.id in going_ahead)]
+    for start in range(0, len(left), _ACCOUNTS_PER_ROUND):
+        organization = Organization(janitor, load_controls(janitor.table), scans())
+        work = partial(judge, janitor, organization)
+        for_each_account(work, left[start : start + _ACCOUNTS_PER_ROUND])
 
 
 def _judge_survey(janitor: Janitor, survey: Survey, organization: Organization) -> None:

@@ -50,6 +50,8 @@ class Investigator:
         case = organization.records(stack.account).cases.get(stack.id)
         rule = rule_for(organization.controls.policy, self._survey.account, stack, standing)
         terms = terms_of(rule, stack)
+        if not fresh:  # A sweep's judgement may have to wait for other accounts from here on.
+            self._trail(stack, standing)
         inspection = self._inspector.inspect(stack, fresh=fresh, retain=case.retain if case else ())
         declared = organization.sibling_places(stack, standing)
         # A consumer that cannot be seen may still be there, so its place matters just as much.

@@ -1,6 +1,6 @@
 """The rest of the organization, as one job sees it. Each thing is read once, when first needed."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -60,20 +60,35 @@ class Organization:
         scans: Iterable[AccountScan],
         others: OtherAccounts | None = None,
         oldest_read: datetime | None = None,
+        *,
+        wait_for_others: Callable[[], None] = lambda: None,
     ) -> None:
-        """Places that the scans cover are not listed again."""
+        """Places that the scans cover are not listed again. They are looked at after the wait."""
         self._janitor = janitor
         self.controls = controls
         # As recorded before any reference was looked at. Without it, nothing may be acted on.
         self.oldest_read = oldest_read
-        self._scans = {scan.account.id: scan for scan in scans}
+        self._scans_by_account: Once[None, dict[str, AccountScan]] = Once(
+            lambda _: {scan.account.id: scan for scan in scans}
+        )
+        self._wait_for_others = wait_for_others
         self.records: Once[str, AccountRecords] = Once(
             lambda account: load_records(janitor, account)
         )
         self.taken_to_be_leaving: dict[str, Stack] = {}
         self.sighting = Once(self._sight)
         self._roots_at = Once(self._list)
-        self._others = others or OtherAccounts(janitor)
+        self._other_accounts = others or OtherAccounts(janitor)
+
+    @property
+    def _scans(self) -> dict[str, AccountScan]:
+        self._wait_for_others()
+        return self._scans_by_account(None)
+
+    @property
+    def _others(self) -> OtherAccounts:
+        self._wait_for_others()
+        return self._other_accounts
 
     @property
     def recorded_gaps(self) -> list[Gap]:

@@ -1,0 +1,97 @@
+"""A sweep begins to judge while it still reads other accounts, and concludes as if it had not."""
+
+import threading
+
+import pytest
+from structlog.contextvars import get_contextvars
+
+from chalicelib.jobs.head_start import HeadStart
+from chalicelib.jobs.sweep import judge_organization
+from tests.support.gateway import Crash
+from tests.support.org import PROD, Org
+from tests.support.resources import resource, template
+
+
+@pytest.fixture
+def org(gateway):
+    """An orphan in prod, whose topic has a name that another account could use."""
+    org = Org(gateway)
+    org.create("Old", template=template(Topic=resource("SNS::Topic", TopicName="alerts")))
+    org.orphan("Old")
+    org.wait(hours=1)
+    return org
+
+
+def sweep_with_dev_last(org, monkeypatch, meanwhile=lambda: None):
+    """Dev is not listed until the orphan's judgement has got as far as it can."""
+    stopped, wait = threading.Event(), HeadStart.wait
+
+    def note(head_start):
+        if get_contextvars()["account"] == PROD:
+            stopped.set()
+        wait(head_start)
+
+    def hold():
+        assert stopped.wait(60), "no judgement went ahead"
+        meanwhile()
+
+    monkeypatch.setattr(HeadStart, "wait", note)
+    org.gateway.once_before(
+        "account:ListRegions", hold, lambda c: c.account == org.accounts["dev"].id
+    )
+    judge_organization(org.janitor())
+
+
+def looks(org):
+    described = org.gateway.made("cloudformation:DescribeStacks")
+    return sum(call.params.get("StackName") == org["Old"].id for call in described)
+
+
+def test_the_orphans_own_account_is_asked_early_and_once_and_nothing_is_saved(org, monkeypatch):
+    seen = []
+
+    def look_around():
+        seen.extend([len(org.gateway.made("cloudtrail:LookupEvents")), list(org.cases())])
+
+    sweep_with_dev_last(org, monkeypatch, look_around)
+    assert seen == [1, []]
+    assert (looks(org), len(org.gateway.made("cloudtrail:LookupEvents"))) == (1, 1)
+    assert not org.case("Old").blocks
+    org.sweep()
+    assert org.deleted == ["Old"]
+
+
+def test_a_user_in_the_account_that_is_read_last_blocks_in_the_same_run(org, monkeypatch):
+    topic = f"arn:aws:sns:{org['Old'].region}:{PROD}:alerts"
+    org["Old"].physical_ids["Topic"] = topic
+    alarm = resource("CloudWatch::Alarm", AlarmActions=[topic])
+    org.create("dev/User", app=None, template=template(Alarm=alarm))
+    sweep_with_dev_last(org, monkeypatch)
+    assert ["User" in block.message for block in org.case("Old").blocks] == [True]
+    org.destroy("dev/User")
+    org.sweep(times=2)
+    assert org.deleted == ["Old"]
+
+
+def test_after_a_long_wait_the_records_are_read_again(org, monkeypatch):
+    def redeclare():
+        org.deploy("Old")
+        org.wait(minutes=2)
+
+    sweep_with_dev_last(org, monkeypatch, redeclare)
+    assert "Old" not in org.cases()
+
+
+def test_after_a_change_of_the_controls_it_is_judged_again(org, monkeypatch):
+    sweep_with_dev_last(org, monkeypatch, org.pause)
+    assert looks(org) == 2
+    assert org.case("Old")
+
+
+def test_if_a_survey_dies_nothing_is_concluded(org, monkeypatch):
+    def die():
+        raise Crash
+
+    with pytest.raises(Crash):
+        sweep_with_dev_last(org, monkeypatch, die)
+    assert not org.cases()
