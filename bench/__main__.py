@@ -15,11 +15,12 @@ from .history import history
 from .organizations import ROOT
 from .scanning import growth, race
 from .starting import start_up
-from .sweeping import largest, sweeps
+from .sweeping import largest, sweeps, unchanged
 
 PARTS = {
     "scan": race,
     "sweep": sweeps,
+    "unchanged": unchanged,
     "growth": growth,
     "largest": largest,
     "history": history,
@@ -39,6 +40,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--no-custodian", action="store_true", help="leave out the slow c7n-org")
     parser.add_argument("--c7n-org", type=lambda p: Path(p).resolve(), help="one that is installed")
+    parser.add_argument("--janitor", type=lambda p: Path(p).resolve(), help="the same, for `scan`")
     parser.add_argument("--write", action="store_true", help=f"update {DOCUMENT.name}")
     options = parser.parse_args()
     if unknown := set(options.parts) - PARTS.keys():

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from math import ceil
 
 from chalicelib.jobs.sweep import judge_organization
@@ -20,7 +21,8 @@ def race(options):
     org = Organization(generate(options.accounts, options.seed))
     c7n_org = None if options.no_custodian else options.c7n_org or _install_custodian()
     with track(org) as course:
-        ours = checked_scan(course)
+        janitor = options.janitor or _install_janitor(course.folder / "venv")
+        ours = checked_scan(replace(course, program=janitor))
         laps = {"`cdk-janitor scan`": ours}
         excess = ours.organization_calls / _fewest_calls(org.world) - 1
         goals = [("Calls within 5% of the fewest possible", f"{excess:.1%} over", excess <= 0.05)]
@@ -62,12 +64,22 @@ def _fewest_calls(world):
     return ceil(len(world.accounts) / 20) + len(active) + len(entered) + sum(pages)
 
 
+def _install_janitor(folder):
+    """As users do, with no development tools. A git URL gives the last commit, without edits."""
+    _install(folder, f"git+{ROOT.as_uri()}")
+    return folder / "bin/cdk-janitor"
+
+
+def _install(folder, *requirements):
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/pip", "install", "--quiet", *requirements], check=True)
+
+
 def _install_custodian():
     """In an environment of its own, because it pins its own boto3."""
     folder = ROOT / ".venv-c7n"
     if not (folder / "bin/c7n-org").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin/pip", "install", "--quiet", *_CUSTODIAN], check=True)
+        _install(folder, *_CUSTODIAN)
     return folder / "bin/c7n-org"
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from chalicelib.api.wire import encode_request
 from chalicelib.aws.pacing import CALLS_PER_SECOND
 from chalicelib.cases.store import open_cases
+from chalicelib.jobs.sweep import judge_organization
 from chalicelib.model.stack import key_of
 from orgsim.world import APP_ID_TAG
 
@@ -14,7 +15,7 @@ from .assembly import write_assembly
 from .organizations import crowded, manifest_of, typical
 from .scanning import checked_scan
 from .table import ITEM_LIMIT
-from .track import check, track
+from .track import check, middle, track
 
 _CTRL_C_AFTER = 15
 # Its description, and the one probe that the template calls for. A nested stack adds a probe.
@@ -24,21 +25,16 @@ _CHECKS_PER_CASE = 2
 def sweeps(options):
     org = typical(options.accounts, options.seed)
     with track(org) as course:
-        scan = checked_scan(course)
         begun = course.cli("sweep", "--json", ctrl_c_after=_CTRL_C_AFTER)
         resumed = course.cli("sweep", "--json")
         read = org.templates_read.copy()
-        again = course.median("sweep", "--json")
         plan = course.cli("plan", "--json")
-        for lap in (resumed, again, plan):
+        for lap in (resumed, plan):
             check(lap.ids("cases") == org.orphans, "the sweep's cases")
         _check_cases(org)
-        reread = (org.templates_read - read).total()
         laps = {
-            "`scan`": scan,
             f"First `sweep`, with Ctrl-C after {_CTRL_C_AFTER} s": begun,
             "First `sweep`, resumed": resumed,
-            "`sweep`, nothing changed": again,
             "`plan`": plan,
         }
         laps |= _through_lambda(course, "nothing changed") | _commands(course)
@@ -47,17 +43,34 @@ def sweeps(options):
     )
     # An orphan's template is held in memory until its case is opened, so Ctrl-C loses it.
     twice = sum(read[stack.id] > 1 for stack in org.stacks if stack.root.id not in org.orphans)
+    goals = tables.targets(
+        ("First sweep: under 1% of calls throttled", f"{throttled:.2%}", throttled < 0.01),
+        ("Resuming reads no template again, but for orphans'", f"{twice} read", not twice),
+    )
+    return f"{org.size}, of which {len(org.orphans)} are orphans.", tables.laps(laps), goals
+
+
+def unchanged(options):
+    org = typical(options.accounts, options.seed)
+    judge_organization(org.janitor())
+    org.templates_read.clear()
+    with track(org) as course:
+        # By turns, so that a change in the machine's load bears on both.
+        pairs = [(checked_scan(course, laps=1), course.cli("sweep", "--json")) for _ in range(3)]
+    for _, lap in pairs:
+        check(lap.ids("cases") == org.orphans, "the sweep's cases")
+    _check_cases(org)
+    scan, again = map(middle, zip(*pairs, strict=True))
+    laps, reread = {"`scan`": scan, "`sweep`, nothing changed": again}, org.templates_read.total()
     calls = again.organization_calls / (
         scan.organization_calls + _CHECKS_PER_CASE * len(org.orphans)
     )
     written, ratio = again.table["items written"], again.wall / scan.wall
     goals = tables.targets(
-        ("First sweep: under 1% of calls throttled", f"{throttled:.2%}", throttled < 0.01),
-        ("Resuming reads no template again, but for orphans'", f"{twice} read", not twice),
-        ("Nothing changed: no template is read", f"{reread} read", not reread),
+        ("No template is read", f"{reread} read", not reread),
         ("At most 1.1 times the calls of a scan and two a case", f"{calls:.2f}", calls <= 1.1),
         ("One write an account, and two more", f"{written:,.0f}", written <= options.accounts + 2),
-        ("At most 1.5 times a scan's time", f"{ratio:.2f}", ratio <= 1.5),
+        ("At most 1.3 times a scan's time", f"{ratio:.2f}", ratio <= 1.3),
     )
     return f"{org.size}, of which {len(org.orphans)} are orphans.", tables.laps(laps), goals
 

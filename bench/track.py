@@ -58,9 +58,10 @@ class Track:
     org: Organization
     folder: Path
     environment: dict[str, str]
+    program: str | Path = CLI
 
     def cli(self, *arguments, **options):
-        return self.run(CLI, *arguments, **options)
+        return self.run(self.program, *arguments, **options)
 
     def median(self, *arguments, laps=3):
         return middle([self.cli(*arguments) for _ in range(laps)])

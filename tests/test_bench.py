@@ -6,6 +6,7 @@ import pytest
 
 from bench.__main__ import DOCUMENT, PARTS
 from bench.organizations import Organization, typical
+from bench.track import CLI
 from chalicelib.cases.store import open_cases
 from chalicelib.jobs.sweep import judge_organization
 from chalicelib.table.rows import ANY, Key, Put
@@ -33,7 +34,7 @@ def test_a_wrong_answer_stops_the_benchmark(monkeypatch):
     monkeypatch.setattr("bench.scanning.reachable_tagged_roots", lambda _: {"a stack"})
     monkeypatch.setattr("bench.track.Track.median", lambda track, *a, laps: track.cli(*a))
     with pytest.raises(SystemExit, match="WRONG ANSWER: the scan's stacks"):
-        PARTS["scan"](Namespace(accounts=1, seed=1, no_custodian=True))
+        PARTS["scan"](Namespace(accounts=1, seed=1, no_custodian=True, janitor=CLI))
 
 
 @pytest.mark.parametrize("part", PARTS)
