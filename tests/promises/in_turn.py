@@ -16,12 +16,13 @@ def _one_by_one(work, items, *_, **__):
 
 @contextmanager
 def in_turn():
-    threaded, logging_as = parallel.in_parallel, structlog.get_config()
+    logging_as = structlog.get_config()
     with pytest.MonkeyPatch.context() as patch:
         for name, module in list(sys.modules.items()):
             is_ours = name.startswith("chalicelib.") and module is not parallel
-            if is_ours and vars(module).get("in_parallel") is threaded:
-                patch.setattr(module, "in_parallel", _one_by_one)
+            for threaded in (parallel.in_parallel, parallel.on_threads):
+                if is_ours and vars(module).get(threaded.__name__) is threaded:
+                    patch.setattr(module, threaded.__name__, _one_by_one)
         structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.CRITICAL))
         try:
             yield
