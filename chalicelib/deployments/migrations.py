@@ -11,9 +11,8 @@ def ledger_with_copies(ledger: Json) -> Json:
     drops = ledger["drops"]
     for drop in drops.values():
         drop["may_be_a_copy"] = bool(drop["added"]) and drop["publication"]["kind"] == "completed"
-    # On the table itself any role could publish, so the owner may not be the role that does.
-    deployers = [p["publisher"] for p in ledger["recent"] if p["stack_count"]]
-    copy |= {"number": 1, "owner": deployers[-1] if deployers else ledger["owner"]}
+    # Not the last role to publish, which may be the very one that a transfer has shut out since.
+    copy |= {"number": 1, "owner": ledger["owner"]}
     former = [_list_before(ledger, copy, d) for d in drops.values() if d["may_be_a_copy"]]
     return ledger | {"copies": [copy], "copies_made": 1, "former": former}
 
