@@ -15,7 +15,6 @@ from .schemas import derived, schema_of
 from .switches import Switch
 
 # The types that a check speaks of by name, because it follows how they bear on other types.
-API_ACCOUNT = "AWS::ApiGateway::Account"
 CERTIFICATE = "AWS::CertificateManager::Certificate"
 KEY = "AWS::KMS::Key"
 KEY_ALIAS = "AWS::KMS::Alias"

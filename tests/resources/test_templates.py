@@ -172,7 +172,7 @@ kinds = st.sampled_from(
         or it.is_key
         or it.dns_records
         or it.data_if
-        or kind in (types.API_ACCOUNT, types.ZONE)
+        or kind in ("AWS::ApiGateway::Account", types.ZONE)
     )
 )
 
