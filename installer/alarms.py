@@ -30,6 +30,12 @@ def alarm_resources() -> Json:
             Metric.HELD_BY_LIMIT,
             _SILENCE_CHANGES_NOTHING,
         ),
+        "stalled": _alarm(
+            "A case has been due for a day without moving, or reads have failed for a day.",
+            NAMESPACE,
+            Metric.STALLS,
+            _SILENCE_CHANGES_NOTHING,
+        ),
         "undelivered-notices": _alarm(
             "Slack has been failing for half an hour, or the case worker has stopped.",
             NAMESPACE,

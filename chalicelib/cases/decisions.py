@@ -6,12 +6,13 @@ from datetime import timedelta
 
 from ..errors import BadInputError, JanitorError
 from ..model.case import Approval, Case, Decision, Keep, State, Waiver
-from ..model.finding import WAIVABLE, Code
+from ..model.finding import WAIVABLE, Code, Finding
 from ..model.text import listed, moment
 from .lifecycle import restart, with_findings
 
 LONGEST_KEEP = timedelta(days=366)
 _LONGEST_REASON = 1000
+_WAIVABLE_BY_NAME = frozenset({Code.UNREADABLE, Code.BUSY})
 
 
 class RefusedError(JanitorError):
@@ -63,21 +64,48 @@ def keep(case: Case, length: timedelta, decision: Decision) -> Case:
     )
 
 
-def waive(case: Case, code: str, decision: Decision) -> Case:
+def waive(case: Case, code: str, decision: Decision, only: str | None = None) -> Case:
     _check_reason(decision)
-    if code not in WAIVABLE:
-        raise BadInputError(f"{code!r} cannot be waived: only {listed(sorted(WAIVABLE))} can")
+    if code not in WAIVABLE | _WAIVABLE_BY_NAME:
+        codes = listed(sorted(WAIVABLE | _WAIVABLE_BY_NAME), most=len(Code))
+        raise BadInputError(f"{code!r} cannot be waived: only {codes} can")
+    if only is not None and code in WAIVABLE:
+        raise BadInputError(f"--only is for busy and unreadable: {code} is waived as a whole")
     _require(case, "waived", State.QUARANTINED, State.FAILED)
     found = [finding for finding in case.findings if finding.code == code]
     if not found:
         raise BadInputError(f"{case.key} has no {code} finding to waive")
-    if not any(block.code == code for block in case.blocks):
+    if code in WAIVABLE:
+        what, covers = code, tuple(sorted({c for finding in found for c in finding.concerns}))
+    else:
+        subject = _subject_named(case, found, only)
+        what, covers = f"{code} of {_name_in(subject)}", (f"{code}:{subject}",)
+    if case.waived.issuperset(covers):
         return case
-    covers = tuple(sorted({concern for finding in found for concern in finding.concerns}))
     waiver = Waiver(Code(code), decision, covers, case.cycle if code == Code.CANNOT_DELETE else ())
     waived = replace(case, waivers=(*case.waivers, waiver))
-    waived = waived.noting(decision.at, "waived", f"{code}: {decision.reason}", decision.by)
+    waived = waived.noting(decision.at, "waived", f"{what}: {decision.reason}", decision.by)
     return with_findings(waived, waived.findings, decision.at)
+
+
+def _subject_named(case: Case, found: list[Finding], name: str | None) -> str:
+    own = (case.key.path, str(case.key.place))
+    subjects = sorted({s for finding in found for s in finding.subjects if _name_in(s) not in own})
+    if not subjects:
+        raise BadInputError(
+            f"this {found[0].code} cannot be waived, as it is not about another stack's template, "
+            f"another region or a sibling: {found[0].message}"
+        )
+    meant = [s for s in subjects if name and f"/{_name_in(s)}".endswith(f"/{name}")]
+    if len(meant) != 1:
+        choices = listed(map(_name_in, meant or subjects), most=20)
+        raise BadInputError(f"name one thing to waive with --only: choose from {choices}")
+    return meant[0]
+
+
+def _name_in(subject: str) -> str:
+    """The rest tells it from a later stack, or a later operation, of that name."""
+    return subject.partition(" ")[0]
 
 
 def retry(case: Case, retain: Collection[str], decision: Decision) -> Case:

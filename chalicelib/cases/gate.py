@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 from enum import StrEnum
+from itertools import takewhile
 
 from ..model.case import Action, Case, State
 from ..model.finding import Code
@@ -24,6 +25,15 @@ _AFTER_A_SETBACK = timedelta(hours=1)
 _BETWEEN_TRIES = tuple(timedelta(hours=hours) for hours in (1, 1, 2, 4, 8, 16, 24))
 # These blocks tend to pass by themselves, so a case that only they hold is looked at again soon.
 PASSING = {Code.BUSY: timedelta(minutes=10), Code.UNREADABLE: timedelta(hours=1)}
+STALLED_AFTER = timedelta(days=1)
+# The waits that end with nobody's help. A limit, a failure and a lost notice have their own alarms.
+_NOBODYS_CHOICE = {
+    WaitKind.BLOCK,
+    WaitKind.OPERATION,
+    WaitKind.QUARANTINE,
+    WaitKind.WINDOW,
+    WaitKind.READS,
+}
 
 _NOTICE = Wait(WaitKind.NOTICE, "its notice to reach Slack, which starts the quarantine")
 _READS = Wait(WaitKind.READS, FRESH_READS, within=_AT_ONCE)
@@ -108,7 +118,31 @@ def settle(case: Case, brakes: Brakes, run_id: str, now: datetime) -> Case:
         # Keeping an earlier time that will do spares a write.
         will_do = wait.within == _AT_ONCE or wait.is_for_a_try or not case.is_due(now)
         due_at = min(filter(None, [case.due_at if will_do else None, now + wait.within]))
-    return replace(case, wait_kind=wait.kind, waiting_for=wait.reason, due_at=due_at)
+    stalls_at = stall_time(case, brakes, now)
+    return replace(
+        case, wait_kind=wait.kind, waiting_for=wait.reason, due_at=due_at, stalls_at=stalls_at
+    )
+
+
+def stall_time(case: Case, brakes: Brakes, now: datetime) -> datetime | None:
+    """When it will have been due for a day. None while it waits for what people have chosen."""
+    running = case.stalls_at or now + STALLED_AFTER
+    if case.state is State.DELETING:
+        return running
+    if brakes.pauses.holding(case.app_id):
+        return None
+    if case.postponed:
+        return running
+    before_step = takewhile(lambda w: w.kind is not WaitKind.STEP, _waits(case, brakes, None, now))
+    waits = {wait.kind: wait.until for wait in before_step}
+    if waits.keys() - _NOBODYS_CHOICE or any(block.code not in PASSING for block in case.blocks):
+        return None
+    if ends := waits.get(WaitKind.QUARANTINE):
+        return ends + STALLED_AFTER
+    # A shut window only puts it off, or a case that fails in every window would never stall.
+    if opens := waits.get(WaitKind.WINDOW):
+        return max(case.stalls_at or opens + STALLED_AFTER, opens + _AFTER_A_SETBACK)
+    return running
 
 
 def _another_try(step: Step, case: Case) -> Wait:
@@ -224,5 +258,5 @@ def _brakes(case: Case, brakes: Brakes, now: datetime) -> Iterator[Wait]:
     if opens := window_opens(brakes.policy.window, now):
         yield Wait(WaitKind.WINDOW, f"the deletion window to open at {moment(opens)}", opens)
     if spent := brakes.exhausted(case):
-        reason = f"the limit of {spent.limit:,} a day {spent.scope} is reached"
+        reason = f"the limit of {spent.limit - spent.given_back:,} a day {spent.scope} is reached"
         yield Wait(WaitKind.LIMIT, f"tomorrow's allowance: {reason}", next_day(now))

@@ -28,6 +28,8 @@ class Journal(Stored):
     changes: tuple[Change, ...] = ()
     # Until then one worker is making calls, and others keep away.
     held_until: datetime | None = None
+    # Its account has left, and restoring failed. It is kept in case the account comes back.
+    out_of_reach: bool = False
     # Since when only blocks that tend to pass have stood against the case.
     in_doubt_since: datetime | None = None
     # Why it is being undone. Once begun, that is always finished.

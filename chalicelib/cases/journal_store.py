@@ -1,4 +1,4 @@
-"""Journals of suspensions. Each is always due, so that every tick looks after it."""
+"""Journals of suspensions. Each within reach is always due, so that every tick looks after it."""
 
 from dataclasses import replace
 
@@ -27,7 +27,8 @@ def save_journal(table: Table, journal: Journal) -> Journal:
 
 
 def writing(journal: Journal) -> Put:
-    return _JOURNALS.put(_key(journal.stack_id), journal, journal.opened_at)
+    due = None if journal.out_of_reach else journal.opened_at
+    return _JOURNALS.put(_key(journal.stack_id), journal, due)
 
 
 def discarding(journal: Journal) -> Delete:

@@ -13,6 +13,7 @@ from ..model.manifest import Publication
 from ..model.stack import Stack
 from ..model.text import listed
 from ..model.wait import WaitKind
+from ..policy.rules import publishers_of
 from ..references.exports import with_outputs_for_exports
 
 
@@ -66,6 +67,8 @@ def weigh(case: Case, evidence: Evidence, run_id: str, now: datetime) -> Case:
         drop=evidence.drop,
         declared_until=standing.declared_until,
         stack_changed=stack.changed,
+        tags=dict(stack.tags),
+        publishers=publishers_of(standing),
         terms=evidence.terms,
         keep=case.keep if case.keep and now < case.keep.until else None,
     )
@@ -74,7 +77,8 @@ def weigh(case: Case, evidence: Evidence, run_id: str, now: datetime) -> Case:
     elif cause := _cause_to_restart(case, evidence):
         seen = replace(restart(seen), barred_run=run_id).noting(now, "restarted", cause)
     # After a failed read, what is missing is unknown rather than gone.
-    partial = any(f.code is Code.UNREADABLE for f in evidence.findings)
+    waived = seen.waived
+    partial = any(f.code is Code.UNREADABLE and not f.concerns <= waived for f in evidence.findings)
     carried = _unconfirmed(case, evidence.findings) if partial else ()
     # Restoring the rest removes all other trace of these.
     earlier_signs = case.signs_of_life if seen.clock_started_at else ()
@@ -134,13 +138,13 @@ def close(case: Case, state: State, why: str, now: datetime, actor: str = JANITO
     if state is State.RELEASED:
         case = replace(restart(case), findings=(), signs_of_life=(), forecast=(), picked=None)
     case = replace(case, wait_kind=WaitKind.NOTHING, waiting_for=f"nothing: {why}", due_at=None)
-    closed = replace(case, state=state, closed_at=now)
+    closed = replace(case, state=state, closed_at=now, stalls_at=None)
     return closed.noting(now, state, why, actor)
 
 
 def with_findings(case: Case, findings: Iterable[Finding], now: datetime) -> Case:
     """Apply the waivers, then void each approval that has not seen every review finding."""
-    waived = {concern for waiver in case.waivers for concern in waiver.covers}
+    waived = case.waived
     applied = (
         replace(f, severity=Severity.REVIEW if f.concerns <= waived else f.code.severity)
         for f in findings
@@ -159,7 +163,7 @@ def with_findings(case: Case, findings: Iterable[Finding], now: datetime) -> Cas
 def _cause_to_restart(before: Case, after: Evidence) -> str | None:
     if before.stack_changed != after.stack.changed:
         return "the stack was updated"
-    if before.terms != after.terms:
+    if not before.terms.asks_the_same_as(after.terms):
         return f"the rule that applies has changed, to {after.terms.rule or 'none'}"
     if (before.drop, before.declared_until) != (after.drop, after.standing.declared_until):
         return "another manifest has dropped it"
@@ -189,6 +193,16 @@ def vanish(case: Case, stack: Stack | None, now: datetime) -> Case:
         return close(case, State.DELETED, "CloudFormation reports DELETE_COMPLETE", now)
     why = "someone else deleted it" if stack else "CloudFormation no longer knows its id"
     return close(case, State.GONE, why, now)
+
+
+def let_go(case: Case, now: datetime) -> Case:
+    """Its account has left. Should that come back, the case opens afresh, with any keep."""
+    if case.state.is_closed:
+        return replace(case, account_left=True)
+    why = "its account has left the organization"
+    if case.state is State.DELETING:
+        why += ", so the outcome of its deletion is unknown"
+    return replace(close(case, State.RELEASED, why, now), account_left=True)
 
 
 def set_back(case: Case, why: str, run_id: str) -> Case:

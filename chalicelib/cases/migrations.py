@@ -35,6 +35,8 @@ def case_with_kinds(case: Json) -> Json:
     case["wait_kind"] = next(waits, WaitKind.NOTHING)
     case["switching_on_failed"] = any(": not yet put back: " in x for x in case["switched_off"])
     findings = case["findings"]
+    unlisted = (s for f in findings if f["code"] == "unlisted-publisher" for s in f["subjects"])
+    case["terms"]["unlisted_publishers"] = sorted(set(unlisted))
     case["signs_of_life"] = [f for f in findings if _after("switched on: ", f["subjects"])]
     case["cycle"] = _after("cycle with ", (subject for f in findings for subject in f["subjects"]))
     for waiver in case["waivers"]:

@@ -121,7 +121,7 @@ def _refuse_usage(error: typer.TyperException, program: str) -> NoReturn:
     command = context.command_path if context else program
     remedy = f"see `{command} --help`"
     if command == "cdk-janitor deploy" and message.startswith("No such option"):
-        remedy = "CDK's own options go after `--`, as in `cdk-janitor deploy -- --all`"
+        remedy = "CDK's own options go after `--`, as in `cdk-janitor deploy -- '**'`"
     _fail(f"{message.removesuffix('.')}; {remedy}", error.exit_code)
 
 

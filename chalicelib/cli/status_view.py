@@ -51,6 +51,8 @@ def status_json(status: Status) -> Json:
         "deleting": [case.stack_id for case in health.cases_in(State.DELETING)],
         "failed": [case.stack_id for case in health.cases_in(State.FAILED)],
         "held_by_limit": [case.stack_id for case in health.held_by_limit],
+        "stalled": [case.stack_id for case in health.stalled],
+        "lasting_gaps": [gap_json(gap) for gap in health.lasting_gaps],
         "suspended": [journal.stack_id for journal in status.suspensions],
         "slack_problems": status.slack_problems,
     }
@@ -81,5 +83,6 @@ def _facts(status: Status, health: Health, now: datetime) -> Iterator[tuple[str,
     yield "Deleting", listed(case.key for case in health.cases_in(State.DELETING)) or "nothing"
     yield "Failed", listed(case.key for case in health.cases_in(State.FAILED))
     yield "Held by a limit", listed(case.key for case in health.held_by_limit)
+    yield "Stalled", listed(case.key for case in health.stalled)
     yield "Suspended", listed(key_of(j.stack_id) for j in status.suspensions if not j.restoring)
     yield "Being restored", listed(key_of(j.stack_id) for j in status.suspensions if j.restoring)

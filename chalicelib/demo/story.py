@@ -66,7 +66,7 @@ def _an_organization(box: Sandbox, tell: Narrator) -> None:
 
 def _two_apps_deploy(box: Sandbox, tell: Narrator) -> None:
     tell.say("Each deploy publishes the stacks that its app declares.")
-    tell.command("cdk-janitor deploy -- --all")
+    tell.command("cdk-janitor deploy -- '**'")
     for app_id, templates in (("shop", SHOP), ("billing", BILLING)):
         box.deploy(app_id, templates)
         for view in list_deployments(box.janitor(), app_id):
@@ -75,7 +75,7 @@ def _two_apps_deploy(box: Sandbox, tell: Narrator) -> None:
 
 def _stacks_are_removed(box: Sandbox, tell: Narrator) -> None:
     tell.say(f"A clean-up removes {listed(_REMOVED)} from the shop's code.")
-    tell.command("cdk-janitor deploy -- --all")
+    tell.command("cdk-janitor deploy -- '**'")
     dropped = [key.name for key in box.deploy("shop", _shop_without(*_REMOVED)).dropped]
     tell.quote(f"shop dropped {listed(dropped)}")
     leaked = [name for name in dropped if name in box.stacks()]

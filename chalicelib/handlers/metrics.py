@@ -15,6 +15,7 @@ class Metric(StrEnum):
     FAILED_DELETIONS = "FailedDeletions"
     HELD_BY_LIMIT = "HeldByLimit"
     GAPS = "Gaps"
+    STALLS = "Stalls"
     UNDELIVERED_NOTICES = "UndeliveredNotices"
 
 

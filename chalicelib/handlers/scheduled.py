@@ -5,6 +5,7 @@ from typing import Any
 
 from ..jobs import sweep as sweeping
 from ..jobs.agenda import read_agenda
+from ..jobs.departures import has_departures
 from ..jobs.early_sweep import claim_early_sweep
 from ..jobs.forgetting import set_aside_empty_ledgers
 from ..jobs.health import Health, read_health
@@ -22,6 +23,8 @@ def sweep(context: Any) -> None:
         accounts = sweeping.begin_sweep(janitor)
         enqueue(janitor.cloud, jobs_of_sweep(Task.SCAN, janitor.run_id, accounts))
         set_aside_empty_ledgers(janitor)
+        if has_departures(janitor, accounts):
+            enqueue(janitor.cloud, [Job(Task.DEPARTURES, janitor.run_id)])
     else:
         sweeping.sweep(janitor)
 
@@ -54,6 +57,7 @@ def _gauges(health: Health, now: datetime) -> dict[Metric, float]:
         Metric.FAILED_DELETIONS: len(health.failed),
         Metric.HELD_BY_LIMIT: len(health.held_by_limit),
         Metric.GAPS: len(health.failed_reads),
+        Metric.STALLS: len(health.stalled) + len(health.lasting_gaps),
     }
     if health.oldest_scan:
         gauges[Metric.HOURS_SINCE_SWEEP] = (now - health.oldest_scan) / timedelta(hours=1)

@@ -11,6 +11,7 @@ from ..errors import AwsError
 from ..janitor import Janitor
 from ..jobs.advance import advance_account
 from ..jobs.agenda import has_casework, has_unfinished_scan
+from ..jobs.departures import note_departures
 from ..jobs.drops import judge_drops
 from ..jobs.early_sweep import begin_early_sweep, conclude_sweep, read_early
 from ..jobs.sweep import sweep_account
@@ -58,6 +59,9 @@ def _scan(janitor: Janitor, job: Job) -> None:
         return
     if job.task is Task.EARLY_SWEEP:
         enqueue(janitor.cloud, jobs_of_sweep(Task.READ, job.run_id, begin_early_sweep(janitor)))
+        return
+    if job.task is Task.DEPARTURES:
+        note_departures(janitor)
         return
     # Every tick asks for a resumption until one has finished, so most find nothing left to do.
     if job.task is Task.RESUME and not has_unfinished_scan(janitor, job.account_id):

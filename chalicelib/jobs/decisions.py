@@ -8,14 +8,18 @@ from difflib import unified_diff
 from ..cases import decisions
 from ..cases.decisions import Shown
 from ..cases.saving import amend
+from ..cases.store import open_cases
 from ..errors import NotFoundError
 from ..janitor import Janitor
 from ..model.audit import AuditEntry
-from ..model.case import Case, Decision
+from ..model.case import Case, Decision, State
 from ..model.manifest import check_label
 from ..policy.controls import Pause, PolicyText
 from ..policy.parsing import parse_policy
+from ..policy.rules import would_change_terms
 from ..policy.store import load_controls, save_pauses, save_policy
+from ..scan.listing import for_each_account
+from ..scan.store import load_roster
 from ..table.retry import retrying
 from ..table.rows import check_wholly_read
 from .views import list_cases, some_deployments
@@ -31,9 +35,11 @@ def keep(janitor: Janitor, stack_id: str, length: timedelta, reason: str, by: st
     return _decide(janitor, stack_id, lambda case: decisions.keep(case, length, decision))
 
 
-def waive(janitor: Janitor, stack_id: str, code: str, reason: str, by: str) -> Case:
+def waive(
+    janitor: Janitor, stack_id: str, code: str, reason: str, by: str, only: str | None = None
+) -> Case:
     decision = Decision(by, janitor.now(), reason)
-    return _decide(janitor, stack_id, lambda case: decisions.waive(case, code, decision))
+    return _decide(janitor, stack_id, lambda case: decisions.waive(case, code, decision, only))
 
 
 def retry(janitor: Janitor, stack_id: str, retain: Collection[str], by: str) -> Case:
@@ -86,6 +92,28 @@ def resume(janitor: Janitor, app_id: str | None, by: str) -> tuple[Pause, ...]:
         return lifted
 
     return retrying(attempt)
+
+
+def cases_restarted_by(janitor: Janitor, text: str) -> list[Case]:
+    """Those that would lose a clock or a consent under that policy. No member account is read."""
+    policy, roster = parse_policy(text), load_roster(janitor.table)
+    cases = [
+        case
+        for case in open_cases(janitor.table)
+        if case.state is not State.DELETING
+        and (case.clock_started_at or case.approvals or case.waivers)
+        and policy.includes_region(case.key.region)
+    ]
+    homes = {case.key.account for case in cases}
+    accounts = [a for a in roster.accounts if a.id in homes] if roster else []
+    if policy.uses_ous:
+        accounts = for_each_account(janitor.cloud.with_ous, accounts)
+    judged = {account.id: account for account in accounts if not policy.excludes(account)}
+    return [
+        case
+        for case in cases
+        if (account := judged.get(case.key.account)) and would_change_terms(policy, account, case)
+    ]
 
 
 def apply_policy(janitor: Janitor, text: str, by: str, *, only_if_none: bool = False) -> bool:

@@ -1,14 +1,16 @@
 """How the janitor is doing, for `status` and for the alarms. Nothing here writes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from ..cases.gate import Need, need_of
+from ..cases.gate import Need, need_of, stall_time
+from ..cases.stalls import lasting_gaps, stalled_cases
 from ..cases.store import open_cases
 from ..janitor import Janitor
 from ..model.case import Case, State
 from ..model.organization import Gap, GapKind
 from ..model.wait import WaitKind
+from ..policy.brakes import Brakes
 from ..policy.store import Controls, load_controls
 from ..scan.freshness import wanted_accounts
 from ..scan.store import load_coverage, load_roster
@@ -27,6 +29,8 @@ class Health:
     stacks: int
     gaps: tuple[Gap, ...]
     cases: tuple[Case, ...]
+    stalled: tuple[Case, ...]
+    lasting_gaps: tuple[Gap, ...]
 
     def cases_in(self, state: State) -> list[Case]:
         return [case for case in self.cases if case.state is state]
@@ -51,6 +55,13 @@ def read_health(janitor: Janitor) -> Health:
     wanted = [a.id for a in wanted_accounts(roster, policy)] if roster else []
     tried = [coverage[account] for account in wanted if account in coverage]
     scan_times = [c.seen_at for c in tried if c.seen_at]
+    cases, now = tuple(open_cases(janitor.table)), janitor.now()
+    # A pause, or the window, may have come since a case was last written.
+    brakes = Brakes(policy, controls.pauses)
+    overdue = (
+        replace(case, stalls_at=stall_time(case, brakes, now))
+        for case in stalled_cases(cases, coverage, now)
+    )
     return Health(
         controls=controls,
         last_sweep=roster.last_sweep if roster else None,
@@ -60,5 +71,7 @@ def read_health(janitor: Janitor) -> Health:
         accounts_waiting=len(wanted) - len(scan_times),
         stacks=sum(sum(c.stacks_by_region.values()) for c in tried),
         gaps=tuple(g for c in coverage.values() for g in c.gaps if g.kind is not GapKind.LEFT_OUT),
-        cases=tuple(open_cases(janitor.table)),
+        cases=cases,
+        stalled=tuple(stalled_cases(overdue, coverage, now)),
+        lasting_gaps=tuple(lasting_gaps(coverage, now)),
     )

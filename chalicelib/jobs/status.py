@@ -69,13 +69,25 @@ def _missing_steps(
             f"Give {listed(shut)} the member roles (docs/install.md), "
             "or leave them out under `exclude` in the policy."
         )
+    yield from _stalls(health)
     if health.accounts_waiting:
         yield f"Wait for the first scan of {count(health.accounts_waiting, 'account')}."
     if not census.ever_published:
-        yield "Onboard an app: run `cdk-janitor init` in it, then `cdk-janitor deploy -- --all`."
+        yield "Onboard an app: run `cdk-janitor init` in it, then `cdk-janitor deploy -- '**'`."
     if slack:
         yield "Mend Slack (docs/slack.md): no quarantine starts until its notice is delivered."
     if not any(rule.action is Action.DELETE for rule in health.controls.policy.rules):
         yield "No rule deletes. Add one when the reported cases look right (docs/policy.md)."
     if stuck := [case for case in health.cases if case.setback or need_of(case) is Need.FAILED]:
         yield f"See why a deletion is stuck: `cdk-janitor explain {stuck[0].stack_id}`."
+
+
+def _stalls(health: Health) -> Iterator[str]:
+    if health.stalled:
+        case = health.stalled[0]
+        yield (
+            f"{count(len(health.stalled), 'stack')} due for over a day without moving. "
+            f"See why: `cdk-janitor explain {case.stack_id}`."
+        )
+    if gaps := health.lasting_gaps:
+        yield f"Mend the reads that have failed for over a day: {gaps[0].where} ({gaps[0].reason})."

@@ -28,6 +28,7 @@ from ..scan.other_accounts import OtherAccounts, shared_within_run
 from ..scan.store import load_unclaimed, save_unclaimed
 from ..scan.survey import Survey, survey_account
 from ..steps.suspend.switch_on import switch_on_wanted_stacks
+from .departures import note_departures
 from .early_sweep import list_accounts, note_reads
 from .follow import advance_until_settled
 from .forgetting import forget_what_is_gone, set_aside_empty_ledgers
@@ -51,6 +52,7 @@ def sweep(
     with structlog.contextvars.bound_contextvars(run=janitor.run_id):
         switch_on_wanted_stacks(janitor)  # first, so that no scan can delay or prevent it
         judge_organization(janitor, progress)
+        note_departures(janitor)
         run_slack(janitor)  # clicks count, and notices go out, before anything is deleted
         advance_until_settled(janitor, wait, sleep)
         run_slack(janitor)

@@ -14,7 +14,7 @@ from ..model.case import Case
 from ..model.forecast import Part, ResourceFate
 from ..model.stack import Place, Stack, StackKey
 from ..parallel import Once, in_parallel
-from ..policy.rules import rule_for, terms_of
+from ..policy.rules import publishers_of, rule_for, terms_of
 from ..references.exports import exported_outputs
 from ..scan.survey import Survey
 from .findings.checks import run_checks
@@ -49,7 +49,7 @@ class Investigator:
         organization = self._organization
         case = organization.records(stack.account).cases.get(stack.id)
         rule = rule_for(organization.controls.policy, self._survey.account, stack, standing)
-        terms = terms_of(rule, stack)
+        terms = terms_of(rule, stack.tags, publishers_of(standing))
         if not fresh:  # A sweep's judgement may have to wait for other accounts from here on.
             self._trail(stack, standing)
         inspection = self._inspector.inspect(stack, fresh=fresh, retain=case.retain if case else ())

@@ -20,7 +20,7 @@ from ..model.case import Case, State
 from ..model.forecast import Part
 from ..model.stack import Stack, key_of
 from ..parallel import Once, in_parallel
-from ..scan.places import left_out_gap
+from ..scan.places import unscanned_gap
 from ..scan.survey import Survey
 from .evidence import Investigator
 from .findings.sight import unreadable
@@ -136,7 +136,8 @@ class _Judgement:
             return replace(case, postponed=True)
         if case.key.region not in self._survey.scan.regions:
             gaps = (gap for gap in self._survey.gaps if gap.covers(case.key.place))
-            gap = next(gaps, None) or left_out_gap(*case.key.place)
+            policy = self._organization.controls.policy
+            gap = next(gaps, None) or unscanned_gap(case.key.place, policy)
             return lifecycle.hold(case, unreadable(f"{gap.where} ({gap.reason})"), now)
         try:
             with structlog.contextvars.bound_contextvars(stack=stack_id):

@@ -1,5 +1,6 @@
 """A case: the record of one orphan, from first sight to its end."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from enum import StrEnum
@@ -43,6 +44,7 @@ class Terms:
     """What the rule that applies asks of one case. With no rule, the case is only reported."""
 
     rule: str | None = None
+    # Only in cases of format 1, until they are next judged. It stood for the whole rule.
     rule_digest: str | None = None
     action: Action = Action.REPORT
     quarantine: timedelta = timedelta(0)
@@ -51,6 +53,17 @@ class Terms:
     suspend: bool = False
     channel: str | None = None
     approvers: tuple[str, ...] = ()
+    # Those who dropped it, and whom an unattended rule does not trust.
+    unlisted_publishers: tuple[str, ...] = ()
+
+    def asks_the_same_as(self, other: "Terms") -> bool:
+        """Whatever the rules are called, and in whatever order they list things."""
+
+        def essence(terms: Terms) -> tuple[object, ...]:
+            rest = replace(terms, rule=None, rule_digest=None, accept=(), approvers=())
+            return rest, set(terms.accept), set(terms.approvers)
+
+        return essence(self) == essence(other)
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +143,8 @@ class Case(Stored):
     waiting_for: str = ""
     # When a tick should look again. With None, the next sweep is soon enough.
     due_at: datetime | None = None
+    # When it will have been due for too long. None while it waits for a person, a pause or a limit.
+    stalls_at: datetime | None = None
     # True while a judgement is owed: time ran out before its turn, or it was only just picked.
     postponed: bool = False
 
@@ -141,6 +156,9 @@ class Case(Stored):
     # When any deployment last dropped it, another app's included.
     declared_until: datetime | None = None
     stack_changed: datetime | None = None
+    # With these, another policy's terms can be told from the table alone. None until it is judged.
+    tags: Mapping[str, str] | None = None
+    publishers: tuple[str, ...] = ()
     terms: Terms = field(default_factory=Terms)
     findings: tuple[Finding, ...] = ()
     forecast: tuple[ResourceFate, ...] = ()
@@ -178,9 +196,12 @@ class Case(Stored):
     attempt: Attempt | None = None
     # A deletion counts against the limits on each day that it is tried, until CloudFormation has
     # really begun it: stacks that are stuck halfway must not use up every day's allowance.
+    # A request that AWS refuses gives its count back.
     counted_on: date | None = None
     half_deleted: bool = False
     closed_at: datetime | None = None
+    # Of a closed case: its account is no longer in the organization.
+    account_left: bool = False
     history: tuple[Event, ...] = ()
 
     @property
@@ -202,6 +223,10 @@ class Case(Stored):
     @property
     def review_concerns(self) -> frozenset[str]:
         return frozenset(concern for review in self.reviews for concern in review.concerns)
+
+    @property
+    def waived(self) -> frozenset[str]:
+        return frozenset(concern for waiver in self.waivers for concern in waiver.covers)
 
     @property
     def unaccepted_reviews(self) -> tuple[Finding, ...]:

@@ -40,6 +40,8 @@ class Gap:
     # AWS's code, where a listing failed.
     error_code: str | None = None
     role_refused: bool = False
+    # The ids of the stacks whose templates could not be read, where that is all that is missing.
+    templates: tuple[str, ...] = ()
 
     def covers(self, place: Place) -> bool:
         return self.account == place.account and self.region in (None, place.region)
@@ -109,6 +111,13 @@ class Coverage(Stored):
     index_version: int = 1
     # The names and aliases of root stacks that were busy or had failed. None if it is not known.
     unhealthy: tuple[StackKey, ...] | None = None
+    # Since when every scan has had a failed read.
+    failing_since: datetime | None = None
+
+    def leaves_out(self, region: str) -> bool:
+        """On purpose: the account is closed, or the policy says so."""
+        unwanted = any(gap.kind in (GapKind.CLOSED, GapKind.LEFT_OUT) for gap in self.gaps)
+        return unwanted or (bool(self.only_regions) and region not in self.only_regions)
 
 
 @dataclass(frozen=True, slots=True)

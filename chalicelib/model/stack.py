@@ -43,6 +43,10 @@ class StackKey(NamedTuple):
     def __str__(self) -> str:
         return f"{self.name} ({self.place})"
 
+    @property
+    def path(self) -> str:
+        return f"{self.place}/{self.name}"
+
 
 class Target(NamedTuple):
     """Where a stack goes. None is a part that the app leaves to whoever deploys it."""

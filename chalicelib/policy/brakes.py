@@ -1,5 +1,6 @@
 """What holds back a deletion that is otherwise due: a pause, the window and the daily limits."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time, timedelta
@@ -9,12 +10,21 @@ from ..model.steps import next_step
 from .controls import Pauses
 from .schema import Policy, RuleLimits, Window
 
+_REFUSED = "refused#"
+
 
 @dataclass(frozen=True, slots=True)
 class Allowance:
     counter: str
+    # What the counter may reach: the policy's limit, and one more for each count given back.
     limit: int
     scope: str
+    given_back: int = 0
+
+    @property
+    def giving_back(self) -> "Allowance":
+        """The counter of refused requests. Both only rise, so a stale read errs on the low side."""
+        return Allowance(_REFUSED + self.counter, sys.maxsize, self.scope)
 
 
 @dataclass(frozen=True)
@@ -41,10 +51,11 @@ class Brakes:
         def allowance(counter: str, scope: str, own_limit: int | None, limit: int) -> Allowance:
             if step.counter:
                 counter, scope = f"{step.counter}#{counter}", f"{step.done} {scope}"
-            if own_limit is None:
-                return Allowance(counter, limit, scope)
-            name = case.terms.rule
-            return Allowance(f"{counter}#rule#{name}", own_limit, f"{scope} under rule {name}")
+            if own_limit is not None:
+                name, limit = case.terms.rule, own_limit
+                counter, scope = f"{counter}#rule#{name}", f"{scope} under rule {name}"
+            given_back = self.used.get(_REFUSED + counter, 0)
+            return Allowance(counter, limit + given_back, scope, given_back)
 
         app = case.app_id or "untagged stacks"
         return (

@@ -1,27 +1,62 @@
 """Which rule applies to an orphan, and what it asks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 
 from ..deployments.classify import Standing
-from ..model.case import Terms
+from ..model.case import Case, Terms
 from ..model.finding import Code
 from ..model.organization import Account
 from ..model.stack import Stack
 from .schema import Match, Policy, Rule, SlackRoute
 
+Tags = Mapping[str, str]
+
 
 def rule_for(policy: Policy, account: Account, stack: Stack, standing: Standing) -> Rule | None:
-    return next((r for r in policy.rules if _fits(r.match, account, stack, standing)), None)
+    return _first_to_fit(policy, account, stack.region, standing, stack.tags)
 
 
-def terms_of(rule: Rule | None, stack: Stack) -> Terms:
+def terms_of(rule: Rule | None, tags: Tags, publishers: Iterable[str] = ()) -> Terms:
     if rule is None:
         return Terms()
-    route = _route(rule, stack)
+    unlisted = {p for p in publishers if not rule.approvals and not matches_any(p, rule.publishers)}
+    return _terms(rule, _route(rule, tags), tuple(sorted(unlisted)))
+
+
+def publishers_of(standing: Standing) -> tuple[str, ...]:
+    return tuple(sorted({dropped.drop.publication.publisher for dropped in standing.drops}))
+
+
+def has_current_terms(case: Case, policy: Policy) -> bool:
+    """False from a change to what its rule asks of it until the case is next judged."""
+    terms = case.terms
+    # With none of that name, it may only have been renamed.
+    rules = [rule for rule in policy.rules if rule.name == terms.rule] or policy.rules
+    return any(
+        terms.asks_the_same_as(_terms(rule, route, terms.unlisted_publishers))
+        for rule in rules
+        for route in (rule.slack.routes if rule.slack else [None])
+    )
+
+
+def would_change_terms(policy: Policy, account: Account, case: Case) -> bool:
+    """By what was last seen of its stack. In doubt, it would."""
+    if case.tags is None and policy.uses_tags:
+        return True
+    tags = case.tags or {}
+    rule = _first_to_fit(policy, account, case.key.region, case, tags)
+    publishers = case.publishers or ([case.drop.publisher] if case.drop else [])
+    return not case.terms.asks_the_same_as(terms_of(rule, tags, publishers))
+
+
+def matches_any(value: str | None, patterns: Iterable[str]) -> bool:
+    return value is not None and any(fnmatchcase(value, pattern) for pattern in patterns)
+
+
+def _terms(rule: Rule, route: SlackRoute | None, unlisted: tuple[str, ...]) -> Terms:
     return Terms(
         rule=rule.name,
-        rule_digest=rule.digest,
         action=rule.action,
         quarantine=rule.quarantine,
         approvals=rule.approvals,
@@ -29,30 +64,32 @@ def terms_of(rule: Rule | None, stack: Stack) -> Terms:
         suspend=rule.suspend,
         channel=route.channel if route else None,
         approvers=route.approvers if route else (),
+        unlisted_publishers=unlisted,
     )
 
 
-def matches_any(value: str | None, patterns: Iterable[str]) -> bool:
-    return value is not None and any(fnmatchcase(value, pattern) for pattern in patterns)
+def _first_to_fit(
+    policy: Policy, account: Account, region: str, origin: Standing | Case, tags: Tags
+) -> Rule | None:
+    def fits(match: Match) -> bool:
+        conditions = [
+            (match.accounts, [account.id]),
+            (match.ous, account.ous),
+            (match.regions, [region]),
+            (match.apps, [origin.app_id]),
+            (match.deployments, [origin.deployment]),
+            *((patterns, [tags.get(tag)]) for tag, patterns in match.tags.items()),
+        ]
+        return all(
+            any(matches_any(value, patterns) for value in values)
+            for patterns, values in conditions
+            if patterns
+        )
+
+    return next((rule for rule in policy.rules if fits(rule.match)), None)
 
 
-def _fits(match: Match, account: Account, stack: Stack, standing: Standing) -> bool:
-    conditions = [
-        (match.accounts, [account.id]),
-        (match.ous, account.ous),
-        (match.regions, [stack.region]),
-        (match.apps, [standing.app_id]),
-        (match.deployments, [standing.deployment]),
-        *((patterns, [stack.tags.get(tag)]) for tag, patterns in match.tags.items()),
-    ]
-    return all(
-        any(matches_any(value, patterns) for value in values)
-        for patterns, values in conditions
-        if patterns
-    )
-
-
-def _route(rule: Rule, stack: Stack) -> SlackRoute | None:
+def _route(rule: Rule, tags: Tags) -> SlackRoute | None:
     by_tag = rule.slack.by_tag if rule.slack else {}
-    tagged = (routes.get(stack.tags.get(tag, "")) for tag, routes in by_tag.items())
+    tagged = (routes.get(tags.get(tag, "")) for tag, routes in by_tag.items())
     return next(filter(None, tagged), rule.slack)

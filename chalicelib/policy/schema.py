@@ -1,6 +1,5 @@
 """The retention policy. decide/policy_file.py reads one from YAML."""
 
-import hashlib
 import re
 from datetime import time, timedelta
 from typing import Annotated, Any, Self, TypeVar
@@ -207,12 +206,6 @@ class Rule(_Section):
             raise ValueError("approvals: 0 needs publishers, the roles trusted to cause a deletion")
         return self
 
-    @property
-    def digest(self) -> str:
-        # Without defaults, so that a key added in a later release restarts no clock.
-        content = self.model_dump_json(exclude_defaults=True)
-        return hashlib.sha256(content.encode()).hexdigest()[:16]
-
 
 class Retention(_Section):
     """How long history stays. What is not given stays for ever."""
@@ -241,6 +234,10 @@ class Policy(_Section):
     @property
     def uses_ous(self) -> bool:
         return bool(self.exclude.ous) or any(rule.match.ous for rule in self.rules)
+
+    @property
+    def uses_tags(self) -> bool:
+        return any(rule.match.tags or (rule.slack and rule.slack.by_tag) for rule in self.rules)
 
     @property
     def routes(self) -> tuple[SlackRoute, ...]:

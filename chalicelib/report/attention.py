@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..cases.gate import Need
+from ..cases.stalls import lasting_gaps, stalled_cases
 from ..jobs.report import Snapshot
 from ..judge.findings.sight import SEEN_WITHIN
 from ..model.case import Case
@@ -37,6 +38,14 @@ def _stoppages(snapshot: Snapshot) -> Iterator[Todo]:
     if snapshot.roster and (age := snapshot.now - snapshot.roster.last_sweep) > SEEN_WITHIN:
         title = f"No sweep has run for {format_duration(age)}"
         yield Todo("failed", title, "This report is as old as that. cdk-janitor status says why.")
+    if stalled := stalled_cases(snapshot.open, snapshot.coverage, snapshot.now):
+        title = f"{count(len(stalled), 'stack')} due for over a day without moving"
+        first = f"{stalled[0].key.name} is waiting for {stalled[0].waiting_for}"
+        yield Todo("failed", title, f"{_names(stalled)}. {first}", "cases")
+    if gaps := lasting_gaps(snapshot.coverage, snapshot.now):
+        title = f"{count(len(gaps), 'gap')} open for over a day"
+        detail = listed((f"{gap.where} ({gap.reason})" for gap in gaps), most=3)
+        yield Todo("failed", title, f"{detail}.", "coverage")
     for pause in snapshot.pauses:
         title = f"Deletions are paused for {pause.app_id or 'every app'}"
         made = pause.decision

@@ -26,6 +26,8 @@ from ..table.rows import Table
 CHECKPOINT_EVERY = 200
 # Regions go side by side, and the templates of each in turn: deploys share its rate limit.
 _REGIONS_AT_ONCE = 4
+# More are a fault of the whole region, and every case there would have to store their ids.
+_MOST_TEMPLATES_NAMED = 20
 
 log = structlog.get_logger()
 
@@ -97,7 +99,7 @@ def _update_region(
             entries[stack.id], text = read_entry(reader, stack, neighbours, earlier)
         except (AwsError, TemplateError) as error:
             log.warning("template_unreadable", stack_id=stack.id, reason=str(error))
-            failures[stack.name] = str(error)
+            failures[stack.id] = str(error)
         else:
             root = neighbours.by_id.get(stack.root_id or stack.id)
             if text and root and not earlier and will_be_inspected(root):
@@ -109,10 +111,11 @@ def _update_region(
         # Other accounts learn of these references only from the table, so it has not been read.
         complete, gaps = False, (unsaved,)
     if failures:
-        reason = (
-            f"cannot read the template of {listed(sorted(failures))}: {failures[min(failures)]}"
-        )
-        gaps += (Gap(saved.account, saved.region, reason),)
+        ids = tuple(sorted(failures))
+        names = listed(key_of(stack_id).name for stack_id in ids)
+        reason = f"cannot read the template of {names}: {failures[ids[0]]}"
+        named = ids if len(ids) <= _MOST_TEMPLATES_NAMED else ()
+        gaps += (Gap(saved.account, saved.region, reason, templates=named),)
     regions = {saved.region: replace(saver.stored, entries=entries)}
     return AccountIndex(
         account=saved.account, regions=regions, gaps=gaps, complete=complete, templates=templates

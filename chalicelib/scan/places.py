@@ -35,3 +35,10 @@ def closed_gap(account: Account) -> Gap:
 
 def left_out_gap(account: str, region: str | None) -> Gap:
     return Gap(account, region, "the policy leaves it out", GapKind.LEFT_OUT)
+
+
+def unscanned_gap(place: Place, policy: Policy) -> Gap:
+    """Why a scan that had no failure there did not list a region."""
+    if not policy.includes_region(place.region):
+        return left_out_gap(*place)
+    return Gap(*place, "the region is disabled in this account", GapKind.CLOSED)

@@ -1,5 +1,7 @@
 """What sweeps have seen of the organization."""
 
+from dataclasses import replace
+
 from ..model.organization import Coverage, EarlySweep, Gap, GapKind, Reads, Roster, Unclaimed
 from ..table.documents import Documents
 from ..table.rows import Key, Table
@@ -54,6 +56,10 @@ def coverage_of(table: Table, account: str) -> Coverage | None:
 
 def save_coverage(table: Table, coverage: Coverage) -> None:
     key = Key(COVERAGE, coverage.account)
+    if any(gap.kind is GapKind.FAILED for gap in coverage.gaps):
+        before = coverage_of(table, coverage.account)
+        since = before.failing_since if before else None
+        coverage = replace(coverage, failing_since=since or coverage.seen_at or coverage.resume_at)
     table.commit([_COVERAGES.overwrite(key, coverage, coverage.resume_at)])
 
 

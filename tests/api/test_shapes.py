@@ -61,7 +61,7 @@ def test_a_stored_field_is_sent_only_if_its_shape_names_it(org, service):
     org.sweep()
     assert b"alone" not in wire.encode(shapes.case_shape(Later(**vars(org.case("Old")))))
     _, reply = service.request("GET", "/case", {"stack": "Old"})
-    for name in ("etag", "barred_run", "due_at", "rule_digest", "approvers"):
+    for name in ("etag", "barred_run", "due_at", "unlisted_publishers", "approvers"):
         assert f'"{name}"'.encode() not in reply
     with pytest.raises(TypeError, match="Terms has no shape"):
         wire.encode({"terms": org.case("Old").terms})

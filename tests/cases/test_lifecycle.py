@@ -25,7 +25,7 @@ from tests.support.cases import ANNS, attempt, due, last_event
 from tests.support.values import ACCOUNT, ledger_after, minute, stack
 
 ORPHAN = stack("B")
-TERMS = Terms(rule="all", rule_digest="1", action=Action.DELETE, quarantine=timedelta(days=7))
+TERMS = Terms(rule="all", action=Action.DELETE, quarantine=timedelta(days=7))
 ORDERS_LOST = finding(Code.DATA_LOSS, "Orders would go.", ["Orders"])
 USED_BY_API = finding(Code.IN_USE, "Api uses it.", ["Api"])
 UNREADABLE = finding(Code.UNREADABLE, "Throttled.")
@@ -70,7 +70,7 @@ def test_no_clock_runs_for_a_report_or_before_a_slack_notice(terms, state):
     "change",
     [
         {"stack": stack("B", updated=minute(25))},
-        {"terms": replace(TERMS, rule_digest="2")},
+        {"terms": replace(TERMS, approvals=2)},
         {"standing": standing("A B", "A", "A B", "A")},
     ],
     ids=["an update", "a rule change", "a second drop"],

@@ -197,11 +197,13 @@ def test_a_reached_limit_and_a_failed_deletion_are_measured(org, service):
     org.policy(limits={"deletions_per_day": 1})
     org.orphan("A B C")
     service.sweep()
-    refusing = org.gateway.failing("cloudformation:DeleteStack", "ValidationError", "no")
+    refusing = org.gateway.failing(
+        "cloudformation:DeleteStack", "ValidationError", when=lambda call: call.stack().name == "A"
+    )
     with refusing:
         service.sweep()
-        service.tick(2)
-    wanted = {"OpenCases": 3, "FailedDeletions": 1, "HeldByLimit": 2, "UndeliveredNotices": 0}
+        service.tick(3)
+    wanted = {"OpenCases": 2, "FailedDeletions": 1, "HeldByLimit": 1, "UndeliveredNotices": 0}
     assert wanted.items() <= service.metrics.items()
 
 

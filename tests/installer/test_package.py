@@ -129,6 +129,7 @@ def test_silence_clears_no_alarm_and_sounds_one_for_the_tick_and_for_the_case_wo
         Metric.UNDELIVERED_NOTICES: "breaching",
         Metric.FAILED_DELETIONS: "ignore",
         Metric.HELD_BY_LIMIT: "ignore",
+        Metric.STALLS: "ignore",
     }
 
 

@@ -1,6 +1,5 @@
 """When the deletion window is open, and what counts against the daily limits."""
 
-from dataclasses import astuple
 from datetime import date, datetime
 
 import pytest
@@ -71,7 +70,9 @@ ALL, SHOP = ("all", 25, "in all"), ("app#shop", 10, "for shop")
     ],
 )
 def test_what_a_case_counts_against(case, own_limits, counters):
-    assert list(map(astuple, brakes(**own_limits).allowances(case))) == counters
+    assert [
+        (a.counter, a.limit, a.scope) for a in brakes(**own_limits).allowances(case)
+    ] == counters
 
 
 @pytest.mark.parametrize(

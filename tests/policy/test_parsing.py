@@ -73,7 +73,7 @@ def test_every_key_is_read():
 def test_other_spellings_give_the_same_policy_and_restart_no_clock(text):
     policy, clean = parse_policy(text), parse_policy(POLICY)
     assert policy == clean
-    assert [rule.digest for rule in policy.rules] == [rule.digest for rule in clean.rules]
+    assert policy.rules == clean.rules
 
 
 def test_a_rule_can_be_merged_from_another():
@@ -155,4 +155,4 @@ def test_any_damage_gives_a_policy_or_one_line(start, length, scraps):
     except BadInputError:
         refusal(text)
     else:
-        assert all(rule.digest and (rule.approvals or rule.publishers) for rule in policy.rules)
+        assert all(rule.approvals or rule.publishers for rule in policy.rules)

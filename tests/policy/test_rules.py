@@ -59,9 +59,8 @@ def test_the_terms_are_the_rules_with_the_route_that_the_tags_choose(team, chann
     slack = {"channel": "C1", "approvers": "U1", "by_tag": by_tag}
     asks = {"quarantine": "2d", "approvals": 2, "accept": ["log-loss"], "suspend": True}
     rule = Rule(name="r", action="quarantine", slack=slack, **asks)
-    assert terms_of(rule, ORPHAN) == Terms(
+    assert terms_of(rule, ORPHAN.tags) == Terms(
         rule="r",
-        rule_digest=rule.digest,
         action=Action.QUARANTINE,
         quarantine=timedelta(days=2),
         approvals=2,
@@ -73,6 +72,6 @@ def test_the_terms_are_the_rules_with_the_route_that_the_tags_choose(team, chann
 
 
 def test_without_a_rule_a_case_is_only_reported_and_without_slack_it_has_no_channel():
-    assert terms_of(None, ORPHAN).action is Action.REPORT
-    terms = terms_of(Rule(name="r", action="delete"), ORPHAN)
+    assert terms_of(None, {}).action is Action.REPORT
+    terms = terms_of(Rule(name="r", action="delete"), {})
     assert (terms.channel, terms.approvers) == (None, ())

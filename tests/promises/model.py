@@ -173,6 +173,8 @@ def _places(names):
 
 @dataclass(frozen=True)
 class Rule:
+    """What a rule asks of a case. A change to any of these restarts it, and nothing else does."""
+
     action: str = "delete"
     quarantine: timedelta = timedelta(seconds=1)
     approvals: int = 0

@@ -61,7 +61,7 @@ class Referee:
         self.in_hand = None
         self._org, self._table, self._model = org, table, model
         self._permits, self._opened_by, self._requests = {}, {}, {}
-        self._arrived = set()
+        self._arrived, self._counted = set(), {}
         self._log = ReadLog(org, table)
         org.gateway.before.append(self._before_aws)
         org.gateway.after.append(self._after_aws)
@@ -129,6 +129,8 @@ class Referee:
                 objections = list(self._objections(entry))
                 permit = Permit(entry.at, entry.app_id, objections, entry.action == "resent")
                 self._permits[entry.stack_id] = permit
+            elif entry.action == "failed":
+                self._note_failure(entry.stack_id)
             elif entry.action in ("deleted", "gone") and self._find(entry.stack_id):
                 self.breaches.append(f"promise 2: {entry.stack_id} lives, and is {entry.action}")
 
@@ -166,7 +168,16 @@ class Referee:
         if len(times) > 1 + permit.resent:
             self.breaches.append(f"promise 7: request {len(times)} under one token ({stack_id})")
         if call.stack().status != "DELETE_FAILED":
-            self._model.started[permit.at.date()][stack_id] = permit.app
+            today = self._model.started[permit.at.date()]
+            if stack_id not in today:
+                self._counted[stack_id] = (today, call.params["ClientRequestToken"])
+            today[stack_id] = permit.app
+
+    def _note_failure(self, stack_id):
+        """A request that never arrived was refused, and takes nothing from the limits."""
+        day, token = self._counted.pop(stack_id, ({}, None))
+        if token not in self._arrived:
+            day.pop(stack_id, None)
 
     def _judge_arrival(self, stack, token):
         if token in self._arrived:  # CloudFormation takes the two for one.

@@ -9,6 +9,14 @@ from tests.support.values import minute, stack
 
 NOW = minute(100)
 TERMS = Terms(rule="all", action=Action.DELETE, quarantine=timedelta(minutes=60), approvals=0)
+# The rule that gives those terms.
+RULE = {
+    "name": "all",
+    "action": "delete",
+    "quarantine": "1h",
+    "approvals": 0,
+    "publishers": "arn:aws:iam::*:*",
+}
 DATA_LOSS = finding(Code.DATA_LOSS, "Orders would go.", ["Orders"])
 IN_USE = finding(Code.IN_USE, "Api uses it.", ["Api"])
 ANNS = Approval("ann", minute(50), ("data-loss:Orders",))

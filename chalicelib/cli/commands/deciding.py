@@ -64,10 +64,16 @@ def waive(
     code: Annotated[
         str,
         typer.Argument(
-            metavar="CODE", help="in-use, shared-resource, replacement-pending or cannot-delete."
+            metavar="CODE",
+            help="in-use, shared-resource, replacement-pending or cannot-delete; "
+            "with --only, unreadable or busy.",
         ),
     ],
     reason: Reason,
+    only: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The one other stack, or region, that is waived."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Set aside a blocking finding on one case. The case then needs approval."""
@@ -78,7 +84,7 @@ def waive(
     janitor = open_janitor().tolerant()
     (case,) = find_cases(janitor, [stack])
     by = janitor.cloud.caller_arn
-    _report([decisions.waive(janitor, case.stack_id, code, reason, by)], as_json)
+    _report([decisions.waive(janitor, case.stack_id, code, reason, by, only)], as_json)
 
 
 def retry(

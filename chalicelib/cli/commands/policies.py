@@ -16,20 +16,35 @@ def check(file: PolicyFile) -> None:
     _describe(read_policy(file))
 
 
-def apply(file: PolicyFile) -> None:
+def apply(
+    file: PolicyFile,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say how many cases would restart, and store nothing.")
+    ] = False,
+) -> None:
     """Validate a policy file and store it. Try `plan --policy FILE` first."""
-    from ...jobs.decisions import apply_policy
+    from ...jobs.decisions import apply_policy, cases_restarted_by
+    from ...model.text import count, listed
     from ..connect import open_janitor
     from ..terminal import say
 
     text = read_policy(file)
     janitor = open_janitor()
-    changed = apply_policy(janitor, text, janitor.cloud.caller_arn)
+    restarted = cases_restarted_by(janitor.tolerant(), text)
     _describe(text)
-    if changed:
-        say("\nApplied. Cases whose rule has changed start their quarantine again.")
+    if restarted:
+        say(
+            f"\nThis restarts {count(len(restarted), 'case')}, clearing clocks and approvals: "
+            f"{listed(case.key for case in restarted)}."
+        )
     else:
-        say("\nThis is the stored policy already.")
+        say("\nThis restarts no case.")
+    if dry_run:
+        say("Nothing was stored.")
+    elif apply_policy(janitor, text, janitor.cloud.caller_arn):
+        say("Applied.")
+    else:
+        say("This is the stored policy already.")
 
 
 def show(as_json: AsJson = False) -> None:

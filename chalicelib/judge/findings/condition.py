@@ -26,7 +26,9 @@ def deployment_condition(dropped: Dropped, live: Mapping[StackKey, Stack]) -> It
     name, publication = dropped.ledger.name, dropped.drop.publication
     siblings = [live[key] for key in sorted(dropped.ledger.declared & live.keys())]
     if busy := [stack for stack in siblings if stack.is_busy]:
-        yield finding(Code.BUSY, f"{name} is being deployed: {listed(busy)}.", map(str, busy))
+        # With the time, so that a waiver does not cover the sibling's next operation.
+        operations = (f"{stack.key.path} {stack.changed.isoformat()}" for stack in busy)
+        yield finding(Code.BUSY, f"{name} is being deployed: {listed(busy)}.", operations)
     if failed := [s for s in siblings if s.has_failed and s.changed >= publication.began_at]:
         yield finding(
             Code.ROLLED_BACK,

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from ...model.finding import Code, Finding, finding
 from ...model.organization import Coverage, Gap, GapKind, Roster
-from ...model.stack import Place
+from ...model.stack import Place, key_of
 from ...model.text import listed
 from ...policy.schema import Policy
 from ...scan.freshness import wanted_accounts
@@ -13,8 +13,9 @@ from ...scan.freshness import wanted_accounts
 SEEN_WITHIN = timedelta(hours=24)
 
 
-def unreadable(cause: object) -> Finding:
-    return finding(Code.UNREADABLE, f"A read failed, so nothing is assumed: {cause}")
+def unreadable(cause: object, subjects: Iterable[str] = ()) -> Finding:
+    """Without subjects it can never be waived."""
+    return finding(Code.UNREADABLE, f"A read failed, so nothing is assumed: {cause}", subjects)
 
 
 def gap_findings(
@@ -34,13 +35,24 @@ def gap_findings(
             else gap.account in declared_accounts
         )
 
-    by_place = {gap.where: gap for gap in sorted(gaps, key=blocks)}
-    ordered = [by_place[where] for where in sorted(by_place)]
-    if blocking := [gap for gap in ordered if blocks(gap)]:
-        yield unreadable(listed((f"{gap.where} ({gap.reason})" for gap in blocking), most=3))
-    if others := [gap.where for gap in ordered if not blocks(gap)]:
+    every = list(gaps)
+    # A place may have several gaps, and a waiver of one must not hide another.
+    distinct = {(gap.where, _subjects(gap)): gap for gap in every if blocks(gap)}
+    blocking = [distinct[key] for key in sorted(distinct)]
+    for can_be_waived in (False, True):
+        if alike := [gap for gap in blocking if bool(_subjects(gap)) is can_be_waived]:
+            cause = listed((f"{gap.where} ({gap.reason})" for gap in alike), most=3)
+            yield unreadable(cause, (subject for gap in alike for subject in _subjects(gap)))
+    if others := sorted({gap.where for gap in every} - {gap.where for gap in blocking}):
         message = f"Stacks in {listed(others, most=3)} were not read, and might use this one."
         yield finding(Code.NOT_CHECKED, message)
+
+
+def _subjects(gap: Gap) -> tuple[str, ...]:
+    """What an operator may name in a waiver: templates, or a region that could not be listed."""
+    if gap.region and (gap.error_code or gap.kind is GapKind.DENIED):
+        return (gap.where,)
+    return tuple(f"{key_of(i).path} {i.rpartition('/')[2]}" for i in gap.templates)
 
 
 def unseen_findings(

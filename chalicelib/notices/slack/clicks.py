@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from ...cases import decisions
 from ...cases.decisions import RefusedError, Shown
 from ...model.case import Case, Decision
+from ...policy.rules import has_current_terms
 from ...policy.schema import Policy
 from .cards import Click, Offered
-from .grouping import has_current_terms
 
 OUTDATED = "This card is out of date. Use the newest one, or `cdk-janitor cases`."
 GUEST = "Only members of the workspace that runs cdk-janitor can decide, and you are in another."

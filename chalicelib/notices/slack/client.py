@@ -6,7 +6,7 @@ import time
 from http.client import HTTPException
 from typing import Any
 
-from .errors import BAD_ANSWER, RATE_LIMITED, UNREACHABLE, failed
+from .errors import BAD_ANSWER, DOWN, RATE_LIMITED, UNREACHABLE, failed
 from .markup import Message, section
 from .secret import SlackSecret
 
@@ -109,6 +109,8 @@ def _refusal(response: Any) -> tuple[str, int]:
     wait = str(headers.get("retry-after", ""))
     if getattr(response, "status_code", None) == 429:
         return RATE_LIMITED, int(wait) if wait.isdecimal() else 1
+    if getattr(response, "status_code", None) in (502, 503, 504):
+        return DOWN, 1
     # Whatever is not one of Slack's codes is a proxy's or a load balancer's error page.
     answer = getattr(response, "data", None)
     code = str(answer.get("error") or "") if isinstance(answer, dict) else ""

@@ -6,12 +6,11 @@ UNREACHABLE = "unreachable"
 BAD_ANSWER = "unexpected_answer"
 NO_SECRET = "no_secret"  # noqa: S105 (an error code)
 RATE_LIMITED = "ratelimited"
+DOWN = "service_unavailable"
 
-_UNAVAILABLE = frozenset({UNREACHABLE, RATE_LIMITED})
+_UNAVAILABLE = frozenset({UNREACHABLE, RATE_LIMITED, DOWN})
 # Usually an outage, but one message can also provoke these every time that it is sent.
-_HICCUPS = frozenset(
-    {BAD_ANSWER, "internal_error", "fatal_error", "service_unavailable", "request_timeout"}
-)
+_HICCUPS = frozenset({BAD_ANSWER, "internal_error", "fatal_error", "request_timeout"})
 _BAD_TOKEN = frozenset(
     {"invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired"}
 )

@@ -8,6 +8,7 @@ from enum import IntEnum, auto
 from ...cases.gate import Need, need_to_go_on
 from ...cases.lifecycle import start_clock
 from ...model.case import Case, State
+from ...policy.rules import has_current_terms
 from ...policy.schema import Policy
 from .cards import Card, CardEntry, CardPage, Ending, Offer, Offered, Subject, fingerprint
 
@@ -39,13 +40,6 @@ _PROSPECTS = {
     Need.NO_RULE: Prospect.STAYS,
     Need.KEPT: Prospect.STAYS,
 }
-
-
-def has_current_terms(case: Case, policy: Policy) -> bool:
-    """False from a change to its rule until the case is next judged."""
-    return any(
-        r.name == case.terms.rule and r.digest == case.terms.rule_digest for r in policy.rules
-    )
 
 
 def awaits_notice(case: Case) -> bool:

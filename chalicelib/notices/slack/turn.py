@@ -26,7 +26,7 @@ from .cards import TurnRecord
 from .click_store import waiting_clicks
 from .client import Slack
 from .digest import Week, digest_message
-from .errors import SlackError, not_set_up
+from .errors import DOWN, SlackError, not_set_up
 from .grouping import awaits_notice
 from .posting import apply_update, card_updates
 from .reminders import WEEK, digest_is_due
@@ -160,15 +160,23 @@ class _Turn:
             task()
         except SlackError as error:
             self._errors.append(error)
-            if error.is_outage:
+            if error.is_outage or (error.may_pass and not self._slack_answers()):
                 raise _StopError from error
             self._given_up.add(channel if error.is_about_the_channel else name)
             return False
         return True
 
+    def _slack_answers(self) -> bool:
+        """Tells an outage from a message that always fails, which must hold up no other."""
+        try:
+            self._slack.check_token()
+        except SlackError:
+            return False
+        return True
+
     def _go_on(self) -> None:
         now = self._janitor.now()
-        if self._janitor.out_of_time:
+        if self._janitor.out_of_time or any(error.code == DOWN for error in self._errors):
             raise _StopError
         if (self._record.taken_until or now) - now < _TURN / 2:
             self._save(taken_until=now + _TURN)

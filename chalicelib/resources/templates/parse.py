@@ -1,6 +1,7 @@
 """Template text, JSON or YAML, as plain values with intrinsic functions in their long form."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,12 @@ MAX_DEPTH = 100
 MAX_VALUES = 1_000_000
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+# GetTemplate returns "?" for whatever is not ASCII, and to YAML that is syntax. So the parser is
+# given letters in its place.
+_MASK = "Qm7x0Zk3"
+_LOST_BYTE_ORDER_MARK = re.compile(r"\A\?{1,3}(?![ ?:])")
+_EXPLICIT_KEY = re.compile(r" *(?:[-:] +)*\?(?!\S)")
 
 
 class TemplateError(JanitorError):
@@ -33,7 +40,7 @@ class Template:
 def parse_template(text: str) -> Template:
     if len(text) > MAX_CHARACTERS:
         raise TemplateError(f"the template is longer than {MAX_CHARACTERS:,} characters")
-    document = _load(text)
+    document = _load(_LOST_BYTE_ORDER_MARK.sub("", text))
     _check_size(document)
     if "<<:" in text:
         document = _merged(document)
@@ -64,7 +71,7 @@ def _load(text: str) -> Any:
     except ValueError:
         pass
     try:
-        events = yaml.parse(text, Loader=_Loader)
+        events = yaml.parse(_masked(text), Loader=_Loader)
         first = next((event for event in events if isinstance(event, yaml.NodeEvent)), None)
         return first and _build(first, events, {}, 0)
     except (yaml.YAMLError, UnicodeError) as error:
@@ -72,6 +79,27 @@ def _load(text: str) -> Any:
         mark = getattr(error, "problem_mark", None)
         where = f" (line {mark.line + 1})" if mark else ""
         raise TemplateError(f"the template is neither JSON nor YAML{where}") from None
+
+
+def _masked(text: str) -> str:
+    """Only the "?" of an explicit key stays: one that a ":" answers further down, in its column."""
+    if "?" not in text:
+        return text
+    lines = text.split("\n")
+    masked = [line.replace("?", _MASK) for line in lines]
+    unanswered: list[tuple[int, int]] = []  # columns, each with its line
+    for number, line in enumerate(lines):
+        content = line.lstrip(" ")
+        if not content.strip() or content.startswith("#"):
+            continue
+        indent = len(line) - len(content)
+        while unanswered and unanswered[-1][0] >= indent:
+            column, asked = unanswered.pop()
+            if column == indent and content[:2].rstrip() == ":":
+                masked[asked] = masked[asked].replace(_MASK, "?", 1)
+        if key := _EXPLICIT_KEY.match(line):
+            unanswered.append((key.end() - 1, number))
+    return "\n".join(masked)
 
 
 def _build(event: Any, events: Iterator[Any], anchors: dict[str, Any], depth: int) -> Any:
@@ -83,7 +111,7 @@ def _build(event: Any, events: Iterator[Any], anchors: dict[str, Any], depth: in
             raise TemplateError("the template has a YAML alias with no finished anchor")
         return anchors[str(event.anchor)]
     if isinstance(event, yaml.ScalarEvent):
-        value: Any = event.value
+        value: Any = event.value.replace(_MASK, "?")
     else:
         items = []
         while not isinstance(child := next(events), yaml.CollectionEndEvent):

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 from functools import cache
 
 import structlog
 
 from ...aws.member import Member
 from ...aws.stacks import describe_stack, list_resources
-from ...cases.saving import amend
+from ...cases.brake_store import load_brakes, spend
+from ...cases.gate import settle
+from ...cases.saving import amend, log_events
+from ...cases.store import load_case, save_case
 from ...errors import AwsError
 from ...janitor import Janitor, new_id
 from ...judge.judgement import Judged, judge_as_if_waiting
@@ -18,6 +21,8 @@ from ...leftovers.store import add_leftovers
 from ...model.case import Case, State, StuckResource
 from ...model.stack import STACK_ID
 from ...model.steps import DELETE
+from ...policy.brakes import Allowance, Brakes
+from ...table.retry import retrying
 from ...table.rows import Write
 from ..commit import OutdatedError, Recheck, commit_step, confirm_unchanged
 from ..stopping import Stopped, unless_interrupted
@@ -42,7 +47,10 @@ def _delete(recheck: Recheck, judged: Judged, deleter: Deleter) -> None:
     deleting = commit_step(recheck, judged, DELETE, lambda case, now: _begin(case, token, now))
     if deleting:
         # CloudFormation accepts RetainResources only from a stack whose deletion has failed.
-        _send(recheck.janitor, deleter, deleting, retain=judged.stack.status == "DELETE_FAILED")
+        retain = judged.stack.status == "DELETE_FAILED"
+        controls, day = recheck.organization.controls, deleting.counted_on or date.min
+        spent = Brakes(controls.policy, controls.pauses, today=day).allowances(judged.case)
+        _send(recheck.janitor, deleter, deleting, spent, retain=retain)
 
 
 TAKER = Taker(ACT_ROLE, _sign_in, _delete)
@@ -104,7 +112,9 @@ def follow_deletion(janitor: Janitor, case: Case) -> Case:
     return followed
 
 
-def _send(janitor: Janitor, deleter: Deleter, case: Case, *, retain: bool) -> None:
+def _send(
+    janitor: Janitor, deleter: Deleter, case: Case, spent: Sequence[Allowance] = (), *, retain: bool
+) -> None:
     attempt = attempts.attempt_of(case)
     if janitor.now() - attempt.started_at > attempts.SEND_WITHIN:
         return
@@ -120,13 +130,35 @@ def _send(janitor: Janitor, deleter: Deleter, case: Case, *, retain: bool) -> No
     except AwsError as error:
         log.warning("delete_call_failed", stack=case.stack_id, error=str(error))
         if error.code in _REFUSALS:
-            refusal = str(error)
-            _amend_attempt(janitor, case, lambda c: attempts.refuse(c, refusal, janitor.now()))
+            _note_refusal(janitor, case, str(error), spent)
         else:
             tell()
     else:
         tell()
         _amend_attempt(janitor, case, attempts.mark_sent)
+
+
+def _note_refusal(janitor: Janitor, case: Case, refusal: str, spent: Sequence[Allowance]) -> None:
+    """Nothing began, so what the commit counted is given back, in one write with the failure."""
+    attempt = attempts.attempt_of(case)
+
+    def refuse(latest: Case) -> Case:
+        return attempts.refuse(latest, refusal, janitor.now())
+
+    def refuse_and_give_back() -> bool:
+        latest, now = load_case(janitor.table, case.stack_id), janitor.now()
+        # Once anyone else has touched the attempt, a second request may be on its way.
+        if latest is None or latest.state is not State.DELETING or latest.attempt != attempt:
+            return False
+        failed = replace(refuse(latest), counted_on=None)
+        failed = settle(failed, load_brakes(janitor.table, now), janitor.run_id, now)
+        counts = spend((allowance.giving_back for allowance in spent), attempt.started_at)
+        log_events(latest, save_case(janitor.table, latest, failed, counts))
+        return True
+
+    given_back = retrying(refuse_and_give_back) if spent else False
+    if not given_back:
+        _amend_attempt(janitor, case, refuse)
 
 
 def _amend_attempt(janitor: Janitor, case: Case, change: Callable[[Case], Case]) -> Case:

@@ -10,6 +10,7 @@ from ...model.case import Case, State
 from ...model.organization import Account
 from ...model.stack import key_of
 from ...model.text import listed
+from ...policy.rules import has_current_terms
 from ...policy.schema import Policy
 from ...resources.switches import Switch
 from ...resources.types import kind_of
@@ -112,7 +113,7 @@ def _no_longer_asked(case: Case, journal: Journal, policy: Policy, account: Acco
         return f"{case.keep.decision.by} is keeping it"
     if policy.excludes(account) or not policy.includes_region(case.key.region):
         return "the policy now leaves it out"
-    if not case.terms.suspend or all(r.digest != case.terms.rule_digest for r in policy.rules):
+    if not case.terms.suspend or not has_current_terms(case, policy):
         return "the rule has changed"
     return "its quarantine has started again" if case.round != journal.round else None
 

@@ -107,7 +107,8 @@ class SwitchingOn:
                 return progress.still_off(latest, journal, failures, janitor.now())
             return progress.finish_switching_on(latest, journal, janitor.now())
 
-        write = writing(replace(journal, held_until=None)) if journal.owed else discarding(journal)
+        rest = replace(journal, held_until=None, out_of_reach=case.account_left and bool(failures))
+        write = writing(rest) if journal.owed else discarding(journal)
         amend(janitor, case.stack_id, conclude, [write])
 
     def _put_back(

@@ -28,7 +28,7 @@ def judged(org, stacks="Api"):
 @pytest.mark.parametrize(
     ("trouble", "said"),
     [
-        (Trouble("", 503, page=b"<h1>Unavailable</h1>"), "unexpected_answer"),
+        (Trouble("", 503, page=b"<h1>Unavailable</h1>"), "service_unavailable"),
         (Trouble("", 500, page=b'"Oops"'), "tried again"),
         (Trouble("", page=b"[1]"), "tried again"),
         (Trouble("", page=b'{"ok": true}'), "names no message"),
@@ -113,6 +113,29 @@ def test_a_card_that_always_fails_holds_up_no_other(org, slack, trouble):
     org.sweep()
     assert (org.case("Api").clock_started_at, "*Web*" in org.card.words) == (None, True)
     assert len(org.work()) == 1
+
+
+@pytest.mark.parametrize(
+    ("trouble", "calls"),
+    [
+        *((Trouble("", status, page=b"<h1>Down</h1>"), 1) for status in (502, 503, 504)),
+        (Trouble("", 503), 1),
+        (Trouble("service_unavailable"), 1),
+        # One message can provoke these, so a call that carries none settles it.
+        (Trouble("", 500, page=b"Oops"), 2),
+        (Trouble("internal_error"), 2),
+    ],
+)
+def test_an_outage_is_tried_once_a_run_however_many_cards_wait(org, slack, trouble, calls):
+    for app in "abcd":
+        org.orphan(f"Api{app}", app)
+    judge_organization(org.janitor())
+    tried = []
+    slack.trouble = lambda method, _: tried.append(method) or trouble
+    assert (len(org.work()), len(tried)) == (1, calls)
+    slack.trouble = lambda *_: None
+    org.work()
+    assert len(slack.messages) == 4
 
 
 def test_a_rate_limit_ends_the_run_at_its_first_card(org, slack):

@@ -19,11 +19,12 @@ from chalicelib.notices.slack.cards import (
 )
 from chalicelib.notices.slack.grouping import Prospect
 from chalicelib.policy.schema import Policy
-from tests.support.cases import ANNS, DATA_LOSS, IN_USE, NOW, due
+from tests.support.cases import ANNS, DATA_LOSS, IN_USE, NOW, RULE, due
 from tests.support.values import ledger_after, minute, stack
 
-POLICY = Policy(rules=[{"name": "all", "action": "delete"}])
-TERMS = {"channel": "COWNERS", "approvers": ("UANA",), "rule_digest": POLICY.rules[0].digest}
+ROUTE = {"channel": "COWNERS", "approvers": ("UANA",)}
+TEAMS = {"pay": ROUTE | {"channel": "CPAY"}, "ben": ROUTE | {"approvers": ("UBEN",)}}
+POLICY = Policy(rules=[RULE | {"slack": ROUTE | {"by_tag": {"team": TEAMS}}}])
 DROP = ledger_after("A").last_published
 SUBJECT = Subject("shop", "prod", DROP, "COWNERS", ("UANA",))
 KEEP = Keep(minute(500), Decision("ann", NOW))
@@ -32,7 +33,7 @@ DAY = timedelta(days=1)
 
 def case_of(name="A", terms=None, **fields):
     usual = {"stack_id": stack(name).id, "deployment": "prod", "drop": DROP, "round": 1}
-    return due(TERMS | (terms or {}), **usual | fields)
+    return due(ROUTE | (terms or {}), **usual | fields)
 
 
 def by_id(*cases):
@@ -98,7 +99,7 @@ def test_another_drop_or_audience_gets_another_card(other):
     [
         case_of(state=State.KEPT),
         case_of(terms={"channel": None}),
-        case_of(terms={"rule_digest": "old"}),
+        case_of(terms={"approvals": 5}),
     ],
 )
 def test_only_a_quarantine_under_todays_rule_gets_a_notice(case):

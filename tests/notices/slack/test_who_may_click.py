@@ -10,7 +10,7 @@ from chalicelib.model.case import Approval, Decision, Keep, State
 from chalicelib.notices.slack.cards import Button, Click, Offered
 from chalicelib.notices.slack.clicks import apply_click, approvers_now, is_guest
 from chalicelib.policy.schema import Policy
-from tests.support.cases import DATA_LOSS, IN_USE, NOW, due
+from tests.support.cases import DATA_LOSS, IN_USE, NOW, RULE, due
 
 WEEK = timedelta(days=7)
 
@@ -19,11 +19,11 @@ def policy_of(name="all", approvers="UANA", **teams):
     """Each team is given as (channel, approver)."""
     routes = {team: {"channel": c, "approvers": a} for team, (c, a) in teams.items()}
     slack = {"channel": "COWNERS", "approvers": approvers, "by_tag": {"team": routes}}
-    return Policy(rules=[{"name": name, "action": "delete", "slack": slack}])
+    return Policy(rules=[RULE | {"name": name, "slack": slack}])
 
 
 POLICY = policy_of()
-TERMS = {"channel": "COWNERS", "approvers": ("UANA",), "rule_digest": POLICY.rules[0].digest}
+TERMS = {"channel": "COWNERS", "approvers": ("UANA",)}
 CASE = due(TERMS, round=2, findings=(DATA_LOSS,))
 OFFERED = Offered(CASE.stack_id, 2, ("data-loss:Orders",), approvable=True)
 
@@ -89,9 +89,9 @@ def test_an_approval_is_the_clickers_and_covers_what_the_card_showed():
     [
         ({"user": "UOUT"}, "not an approver"),
         ({"user": "UOUT", "days": 7}, "not an approver"),
-        ({"case": due(TERMS | {"rule_digest": "old"}, state=State.KEPT)}, "is kept"),
-        ({"case": due(TERMS | {"rule_digest": "old"}, round=2)}, "the rule for"),
-        ({"case": due(TERMS | {"rule": "renamed"}, round=2)}, "the rule for"),
+        ({"case": due(TERMS | {"approvals": 5}, state=State.KEPT)}, "is kept"),
+        ({"case": due(TERMS | {"approvals": 5}, round=2)}, "the rule for"),
+        ({"case": due(TERMS | {"rule": "gone", "approvals": 5}, round=2)}, "the rule for"),
         ({"case": replace(CASE, findings=(IN_USE,))}, "blocked by in-use"),
         ({"offered": replace(OFFERED, round=1)}, "changed since it was shown"),
         ({"offered": replace(OFFERED, concerns=())}, "changed since it was shown"),

@@ -13,10 +13,10 @@ from chalicelib.model.organization import Account
 from chalicelib.policy.schema import Policy
 from chalicelib.resources.switches import Switch
 from chalicelib.steps.suspend import progress
-from tests.support.cases import ANNS, DATA_LOSS, IN_USE, NOW, due, last_event
+from tests.support.cases import ANNS, DATA_LOSS, IN_USE, NOW, RULE, due, last_event
 from tests.support.values import ACCOUNT, minute, stack
 
-RULES = [{"name": "all", "action": "delete", "suspend": True}, {"name": "b", "action": "report"}]
+RULES = [RULE | {"suspend": True}, {"name": "b", "action": "report"}]
 POLICY = Policy(rules=RULES)
 BUSY = finding(Code.BUSY, "A deploy is under way.")
 TICK = Change(Switch("rule", "Tick", "tick"), "ENABLED", minute(10))
@@ -25,7 +25,7 @@ BOTH = ("Tick (rule)", "Worker (function)")
 
 
 def case_of(terms=None, **fields):
-    return due({"suspend": True, "rule_digest": POLICY.rules[0].digest} | (terms or {}), **fields)
+    return due({"suspend": True} | (terms or {}), **fields)
 
 
 def journal_of(**fields):
@@ -50,7 +50,7 @@ def reason(case, journal=None, **sections):
         (case_of(state=State.RELEASED), "the case is released"),
         (case_of(keep=Keep(minute(200), Decision("ann", NOW))), "ann is keeping it"),
         (case_of({"suspend": False}), "the rule has changed"),
-        (case_of({"rule_digest": "old"}), "the rule has changed"),
+        (case_of({"approvals": 5}), "the rule has changed"),
         (case_of(round=1), "its quarantine has started again"),
         (case_of(findings=(IN_USE,)), "it is blocked by in-use"),
         (case_of(findings=(DATA_LOSS,)), "nobody has approved data-loss"),

@@ -1,0 +1,20 @@
+"""Deployments whose deploys do not complete, and which can therefore drop nothing."""
+
+from collections.abc import Iterable
+
+from ..model.manifest import Kind
+from .ledger import Ledger
+
+# Fewer may be a deploy that failed, and its second try.
+_IN_A_ROW = 3
+
+REMEDY = "Deploy with `cdk-janitor deploy -- '**'`, which takes the stacks of Stages too."
+
+
+def only_pending(ledgers: Iterable[Ledger]) -> tuple[Ledger, ...]:
+    return tuple(ledger for ledger in ledgers if ledger.declared and _is_only_pending(ledger))
+
+
+def _is_only_pending(ledger: Ledger) -> bool:
+    latest = [publication.kind for publication in ledger.recent[-_IN_A_ROW:]]
+    return all(kind is Kind.PENDING for kind in latest)

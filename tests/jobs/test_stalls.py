@@ -1,0 +1,116 @@
+"""What stands still for a day raises the alarm, and is a next step in `status` and the report."""
+
+import pytest
+
+from chalicelib.jobs.report import take_snapshot
+from chalicelib.jobs.status import read_status
+from chalicelib.report.attention import tasks
+from tests.support.org import DEV, PROD
+
+
+def told(org, service):
+    """The alarm's metric, the next step, and the report's titles."""
+    service.tick()
+    titles = " ".join(todo.title for todo in tasks(take_snapshot(org.janitor()), [], []))
+    return service.metrics["Stalls"], read_status(org.janitor()).next_step or "", titles
+
+
+def pass_hours(org, service, hours):
+    for _ in range(hours // 6):
+        org.wait(hours=6)
+        service.sweep()
+
+
+def stick(org):
+    org.update("shop-beside-Old", "UPDATE_IN_PROGRESS")
+
+
+def shut_out(org):
+    def refuse(call):
+        return call.params["RoleArn"].endswith("-act")
+
+    return org.gateway.failing("sts:AssumeRole", "AccessDenied", when=refuse)
+
+
+@pytest.mark.parametrize("cause", ["busy", "no role", "endless deletion"])
+def test_a_case_that_is_due_for_a_day_is_told_of_until_it_moves(org, service, cause):
+    org.create("Old", deletion_seconds=3 * 86400 if cause == "endless deletion" else 1)
+    org.orphan("Old")
+    if cause == "busy":
+        stick(org)
+    with shut_out(org) if cause == "no role" else org.gateway.failing("none"):
+        service.sweep()
+        pass_hours(org, service, 18)
+        assert told(org, service)[0] == 0
+        pass_hours(org, service, 6)
+        stalls, step, titles = told(org, service)
+    assert (stalls, org["Old"].id in step, "without moving" in titles) == (1, True, True)
+    org.update("shop-beside-Old")
+    pass_hours(org, service, 72)
+    service.tick(2)
+    assert (told(org, service)[0], org.case("Old").state) == (0, "deleted")
+
+
+EXCUSES = {
+    "pause": lambda org: org.pause(),
+    "keep": lambda org: org.keep("Old"),
+    "approval": lambda org: org.policy({"approvals": 1}),
+    "quarantine": lambda org: org.policy({"quarantine": "7d"}),
+    "window": lambda org: org.policy(window={"days": [f"{org.clock():%a}"], "hours": "0:00-0:01"}),
+    "closed account": lambda org: setattr(org.accounts["prod"], "state", "SUSPENDED"),
+    "left out": lambda org: org.policy(exclude={"accounts": [PROD]}),
+    "region left out": lambda org: org.policy(regions=["eu-west-1"]),
+}
+
+
+@pytest.mark.parametrize("excuse", EXCUSES)
+def test_what_people_have_chosen_is_no_stall(org, service, excuse):
+    org.orphan("Old")
+    stick(org)
+    service.sweep()
+    pass_hours(org, service, 24)
+    assert told(org, service)[0] == 1
+    EXCUSES[excuse](org)
+    service.sweep()
+    stalls, step, titles = told(org, service)
+    assert (stalls, "without moving" in step + titles) == (0, False)
+
+
+def test_the_day_begins_again_after_a_pause(org, service):
+    org.orphan("Old")
+    stick(org)
+    service.sweep()
+    org.pause()
+    pass_hours(org, service, 30)
+    org.resume()
+    assert told(org, service)[0] == 0
+    pass_hours(org, service, 30)
+    assert told(org, service)[0] == 1
+
+
+def test_a_window_that_shuts_every_day_hides_no_stall(org, service):
+    hour = org.clock().hour
+    org.policy(window={"hours": f"{(hour - 2) % 24}:00-{(hour + 2) % 24}:00"})
+    org.orphan("Old")
+    stick(org)
+    service.sweep()
+    pass_hours(org, service, 24)
+    assert told(org, service)[0] == 1
+
+
+def test_a_gap_is_told_of_once_it_has_lasted_a_day(org, service):
+    def dark():
+        return org.gateway.failing(
+            "cloudformation:*", when=lambda c: (c.account, c.region) == (DEV, "eu-west-1")
+        )
+
+    org.deploy("Api")
+    for _ in range(2):  # A good read in between starts the day again.
+        service.sweep()
+        with dark():
+            pass_hours(org, service, 18)
+            assert told(org, service)[0] == 0
+    with dark():
+        pass_hours(org, service, 12)
+        stalls, step, titles = told(org, service)
+    assert (stalls, f"{DEV}/eu-west-1" in step, "open for over a day" in titles) == (1, True, True)
