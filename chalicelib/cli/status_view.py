@@ -53,6 +53,9 @@ def status_json(status: Status) -> Json:
         "held_by_limit": [case.stack_id for case in health.held_by_limit],
         "stalled": [case.stack_id for case in health.stalled],
         "lasting_gaps": [gap_json(gap) for gap in health.lasting_gaps],
+        "only_pending": [
+            {"app_id": each.app_id, "deployment": each.deployment} for each in status.only_pending
+        ],
         "suspended": [journal.stack_id for journal in status.suspensions],
         "slack_problems": status.slack_problems,
     }
@@ -78,6 +81,7 @@ def _facts(status: Status, health: Health, now: datetime) -> Iterator[tuple[str,
         yield "Coverage", f"{read}, {count(health.stacks, 'stack')}; the oldest scan is {age} old"
     yield "Deployments", f"{status.deployments:,}"
     yield "Gone quiet", listed(status.quiet)
+    yield "Only pending", listed(each.name for each in status.only_pending)
     states = Counter(case.state for case in health.cases)
     yield "Open cases", ", ".join(f"{states[s]:,} {s}" for s in State if states[s]) or "none"
     yield "Deleting", listed(case.key for case in health.cases_in(State.DELETING)) or "nothing"

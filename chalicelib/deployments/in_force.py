@@ -17,12 +17,14 @@ class Census:
     in_force: int
     ever_published: bool
     quiet: tuple[QuietCopy, ...]
+    only_pending: tuple[Listed, ...]
 
 
 def take_census(table: Table, now: datetime) -> Census:
     listed = list(in_force(table))
     quiet = quiet_among(_ledgers_of(table, (e for e in listed if e.quiet_from <= now)), now)
-    return Census(len(listed), bool(listed or table.query(DEPLOYMENT, limit=1)), quiet)
+    pending = tuple(each for each in listed if each.only_pending)
+    return Census(len(listed), bool(listed or table.query(DEPLOYMENT, limit=1)), quiet, pending)
 
 
 def in_force(table: Table, app_id: str | None = None) -> Iterator[Listed]:

@@ -8,6 +8,7 @@ from ..model.stored import Stored
 from ..table.documents import Documents
 from ..table.rows import Delete, Key, Table, Write, rows_after
 from .ledger import QUIET_AFTER, SILENT_AFTER, Ledger
+from .only_pending import is_only_pending
 
 _IN_FORCE = "DEPLOYMENT#ACTIVE"
 
@@ -20,6 +21,11 @@ class Listed(Stored):
     accounts: tuple[str, ...]
     # None of its copies is quiet before this, unless it publishes again.
     quiet_from: datetime
+    only_pending: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.app_id}/{self.deployment}"
 
     @property
     def position(self) -> str:
@@ -45,6 +51,7 @@ def in_brief(ledger: Ledger) -> Listed | None:
         deployment=ledger.deployment,
         accounts=tuple(sorted({key.account for key in ledger.declared})),
         quiet_from=quiet_from,
+        only_pending=is_only_pending(ledger),
     )
 
 

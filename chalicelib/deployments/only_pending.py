@@ -1,7 +1,5 @@
 """Deployments whose deploys do not complete, and which can therefore drop nothing."""
 
-from collections.abc import Iterable
-
 from ..model.manifest import Kind
 from .ledger import Ledger
 
@@ -11,10 +9,7 @@ _IN_A_ROW = 3
 REMEDY = "Deploy with `cdk-janitor deploy -- '**'`, which takes the stacks of Stages too."
 
 
-def only_pending(ledgers: Iterable[Ledger]) -> tuple[Ledger, ...]:
-    return tuple(ledger for ledger in ledgers if ledger.declared and _is_only_pending(ledger))
-
-
-def _is_only_pending(ledger: Ledger) -> bool:
+def is_only_pending(ledger: Ledger) -> bool:
+    """It has never completed, or has stopped doing so."""
     latest = [publication.kind for publication in ledger.recent[-_IN_A_ROW:]]
     return all(kind is Kind.PENDING for kind in latest)

@@ -15,6 +15,7 @@ from ..cases.journal_store import load_journals
 from ..cases.store import load_closed, open_cases
 from ..deployments.in_force import take_census
 from ..deployments.ledger import QuietCopy
+from ..deployments.listing import Listed
 from ..janitor import Janitor
 from ..leftovers.leftover import Leftover, left_behind
 from ..leftovers.store import load_leftovers
@@ -41,6 +42,7 @@ class Snapshot:
     unclaimed: tuple[UnclaimedStack, ...]
     ever_published: bool
     silent: tuple[QuietCopy, ...]
+    only_pending: tuple[Listed, ...] = ()
     pauses: tuple[Pause, ...]
     has_policy: bool
 
@@ -87,6 +89,7 @@ def take_snapshot(janitor: Janitor) -> Snapshot:
         unclaimed=tuple(s for u in unclaimed.result() if u.account in covered for s in u.stacks),
         ever_published=census.result().ever_published,
         silent=census.result().quiet,
+        only_pending=census.result().only_pending,
         pauses=controls.pauses.pauses,
         has_policy=controls.policy_text is not None,
     )

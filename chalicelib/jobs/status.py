@@ -9,6 +9,8 @@ from ..cases.journal import Journal
 from ..cases.journal_store import load_journals
 from ..deployments.in_force import Census, take_census
 from ..deployments.ledger import QuietCopy
+from ..deployments.listing import Listed
+from ..deployments.only_pending import REMEDY
 from ..janitor import Janitor
 from ..judge.findings.sight import SEEN_WITHIN
 from ..model.case import Action
@@ -24,6 +26,7 @@ class Status:
     health: Health | None
     deployments: int = 0
     quiet: tuple[QuietCopy, ...] = ()
+    only_pending: tuple[Listed, ...] = ()
     suspensions: tuple[Journal, ...] = ()
     slack_problems: tuple[str, ...] = ()
     next_step: str | None
@@ -45,6 +48,7 @@ def read_status(janitor: Janitor) -> Status:
         health=health,
         deployments=census.in_force,
         quiet=census.quiet,
+        only_pending=census.only_pending,
         suspensions=tuple(load_journals(janitor.table)),
         slack_problems=slack,
         next_step=next(_missing_steps(health, census, slack, janitor.now()), None),
@@ -69,7 +73,7 @@ def _missing_steps(
             f"Give {listed(shut)} the member roles (docs/install.md), "
             "or leave them out under `exclude` in the policy."
         )
-    yield from _stalls(health)
+    yield from _stalls(health, census)
     if health.accounts_waiting:
         yield f"Wait for the first scan of {count(health.accounts_waiting, 'account')}."
     if not census.ever_published:
@@ -82,7 +86,7 @@ def _missing_steps(
         yield f"See why a deletion is stuck: `cdk-janitor explain {stuck[0].stack_id}`."
 
 
-def _stalls(health: Health) -> Iterator[str]:
+def _stalls(health: Health, census: Census) -> Iterator[str]:
     if health.stalled:
         case = health.stalled[0]
         yield (
@@ -91,3 +95,5 @@ def _stalls(health: Health) -> Iterator[str]:
         )
     if gaps := health.lasting_gaps:
         yield f"Mend the reads that have failed for over a day: {gaps[0].where} ({gaps[0].reason})."
+    if pending := listed(each.name for each in census.only_pending):
+        yield f"Publishing only as pending, and so dropping nothing: {pending}. {REMEDY}"

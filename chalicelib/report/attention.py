@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..cases.gate import Need
 from ..cases.stalls import lasting_gaps, stalled_cases
+from ..deployments.only_pending import REMEDY
 from ..jobs.report import Snapshot
 from ..judge.findings.sight import SEEN_WITHIN
 from ..model.case import Case
@@ -84,6 +85,10 @@ def _upkeep(snapshot: Snapshot, rows: Sequence[AccountRow]) -> Iterator[Todo]:
         title = f"{count(len(silent), 'deployment')} gone silent"
         names = listed(silent, most=3)
         yield Todo("no_rule", title, f"{names}. Retire any that has ended.", "silent")
+    if pending := snapshot.only_pending:
+        title = f"{count(len(pending), 'deployment')} publishing only as pending"
+        names = listed((each.name for each in pending), most=3)
+        yield Todo("no_rule", title, f"{names} can drop nothing. {REMEDY.replace('`', '')}")
 
 
 def _names(cases: Sequence[Case]) -> str:

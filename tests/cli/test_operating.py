@@ -133,6 +133,16 @@ def test_a_policy_saved_on_windows_is_applied_once_and_shown_as_typed(shop, cli,
     assert cli("policy", "show").stdout == f"# Ours\n{POLICY}"
 
 
+def test_policy_apply_says_beforehand_what_it_restarts(quarantined, cli, policy):
+    policy.write_text(f"{POLICY}\nlimits: {{deletions_per_day: 99}}")
+    assert "restarts no case" in cli("policy", "apply", policy).stdout
+    policy.write_text("rules: [{name: all, action: delete, approvals: 3}]")
+    assert "restarts 1 case" in cli("policy", "apply", policy, "--dry-run").stdout
+    assert "99" in cli("policy", "show").stdout
+    said = cli("policy", "apply", policy).stdout
+    assert said.index("Worker") < said.index("Applied")
+
+
 def test_policy_check_needs_no_aws(cli, policy):
     result = cli("policy", "check", policy)
     assert (result.status, result.stderr) == (0, "")
@@ -278,6 +288,7 @@ def test_bad_input_gets_one_line_and_changes_nothing(quarantined, cli, tmp_path)
         "keep Worker --for 2000d --reason why": "at most a year",
         "keep Worker --for 1d --reason=": "give a reason",
         "waive Worker protected --reason why": "cannot be waived",
+        "waive Worker in-use --only Api --reason why": "--only is for busy and unreadable",
         "waive Worker in-use --reason why": "no in-use finding",
         "sweep --wait soon": "not a length of time",
         "pause --app a#b": "not a usable app id",

@@ -114,3 +114,22 @@ def test_a_gap_is_told_of_once_it_has_lasted_a_day(org, service):
         pass_hours(org, service, 12)
         stalls, step, titles = told(org, service)
     assert (stalls, f"{DEV}/eu-west-1" in step, "open for over a day" in titles) == (1, True, True)
+
+
+def test_a_deployment_that_publishes_only_as_pending_is_pointed_out(org, service):
+    def is_pointed_out():
+        stalls, step, titles = told(org, service)
+        assert (stalls, "shop/" in step) == (0, "only as pending" in titles)
+        return "only as pending" in step
+
+    service.sweep()
+    org.begin("Api")
+    assert is_pointed_out()
+    org.deploy("Api")
+    org.begin("Api Web")
+    org.begin("Api Web")
+    assert not is_pointed_out()
+    org.begin("Api Web")
+    assert is_pointed_out()
+    org.retire()
+    assert not is_pointed_out()
