@@ -106,7 +106,11 @@ def rolled_back(name, at):
     ("manifests", "live", "expected"),
     [
         (["A B", "A"], [stack("A"), stack("Z", status="UPDATE_IN_PROGRESS")], set()),
-        (["A B", "A"], [stack("A", status="UPDATE_IN_PROGRESS")], {f"busy:{key('A')}"}),
+        (
+            ["A B", "A"],
+            [stack("A", status="UPDATE_IN_PROGRESS")],
+            {f"busy:{key('A').path} {stack('A').changed.isoformat()}"},
+        ),
         (["A B", "pending: A", "A"], [rolled_back("A", 1)], {f"rolled-back:{stack('A').id}"}),
         (["A B", "pending: A", "A"], [rolled_back("A", 0)], set()),
         (["A B", "A"], [stack("A", updated=minute(5))], set()),
