@@ -28,7 +28,7 @@ _SHARE_DROPPED = 0.02
 
 
 def _template():
-    """Twenty-five resources. One, the parameter, has to be asked about its contents."""
+    """Twenty-five resources. The parameter, the topics and the roles have to be probed."""
     resources = {"Setting": {"Type": "AWS::SSM::Parameter", "Properties": {"Value": "on"}}}
     for n in range(8):
         topic = {"Ref": f"Topic{n}"}

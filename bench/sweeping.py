@@ -18,8 +18,8 @@ from .table import ITEM_LIMIT
 from .track import check, middle, track
 
 _CTRL_C_AFTER = 15
-# Its description, and the one probe that the template calls for. A nested stack adds a probe.
-_CHECKS_PER_CASE = 2
+# Its description, its metrics, and probes of a parameter, 8 topics and, thrice, 8 roles.
+_CHECKS_PER_CASE = 35
 
 
 def sweeps(options):
@@ -68,7 +68,11 @@ def unchanged(options):
     written, ratio = again.table["items written"], again.wall / scan.wall
     goals = tables.targets(
         ("No template is read", f"{reread} read", not reread),
-        ("At most 1.1 times the calls of a scan and two a case", f"{calls:.2f}", calls <= 1.1),
+        (
+            "At most 1.1 times the calls of a scan and the cases' checks",
+            f"{calls:.2f}",
+            calls <= 1.1,
+        ),
         ("One write an account, and two more", f"{written:,.0f}", written <= options.accounts + 2),
         ("At most 1.3 times a scan's time", f"{ratio:.2f}", ratio <= 1.3),
     )

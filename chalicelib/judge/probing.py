@@ -9,7 +9,7 @@ from typing import Any
 from ..aws.gateway import Reply
 from ..aws.member import Member
 from ..model.forecast import Part, Probed, in_company
-from ..parallel import Once
+from ..parallel import Once, in_parallel
 from ..resources import probes
 from ..resources.arns import parse_arn
 from ..resources.forecast import Forecast
@@ -17,6 +17,8 @@ from ..resources.records import Probe, ResourceType
 from ..resources.types import arn_service, type_of
 
 _Pick = Callable[[ResourceType], Probe[Part, Any] | None]
+# Few, because the account's own work shares the services' rate limits.
+_PARTS_AT_ONCE = 4
 
 
 class Prober:
@@ -47,10 +49,10 @@ class Prober:
         needed = filter(None, (root.role_arn, *forecast.providers.values()))
         settings = ((type_of(part.type).relied_on, part) for part in forecast.parts)
         relied_on = (probes.ask(probe, shared, part) for probe, part in settings if probe)
+        going = list(forecast.going)
+        obstacles = in_parallel(lambda p: probes.obstacles_to(p, shared), going, _PARTS_AT_ONCE)
         return Probed(
-            obstacles={
-                p.path: found for p in forecast.going if (found := probes.obstacles_to(p, shared))
-            },
+            obstacles={p.path: found for p, found in zip(going, obstacles, strict=True) if found},
             relied_on=frozenset(filter(None, relied_on)),
             protection=answers(lambda r: r.protection, forecast.parts),
             filled=frozenset(path for path, filled in contents.items() if filled),
