@@ -1,7 +1,5 @@
 """What a sweep does not read or write again, and that a deletion relies on no such saving."""
 
-import signal
-import threading
 from collections import Counter
 
 import pytest
@@ -9,8 +7,8 @@ import pytest
 from chalicelib.cases.store import cases_that_may_wait_for
 from chalicelib.jobs.advance import advance_account
 from chalicelib.jobs.sweep import begin_sweep, sweep_account
-from chalicelib.parallel import interrupted
 from chalicelib.table.memory import MemoryTable
+from tests.support.interrupting import heeding_ctrl_c, press_ctrl_c
 from tests.support.org import PROD, Org
 
 
@@ -140,21 +138,11 @@ def test_a_case_that_waits_for_another_accounts_stack_is_found_without_reading_e
 def test_ctrl_c_stops_a_first_sweep_at_the_next_template_and_loses_none(org):
     org.deploy(" ".join(f"Stack{n}" for n in range(20)))
 
-    def press_ctrl_c():
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        for _ in range(6000):
-            if not interrupted():
-                threading.Event().wait(0.01)
-
     org.gateway.once_before(
         "cloudformation:GetTemplate", press_ctrl_c, lambda _: len(templates_read(org)) == 5
     )
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            org.sweep()
-    finally:
-        signal.signal(signal.SIGINT, before)
+    with heeding_ctrl_c(), pytest.raises(KeyboardInterrupt):
+        org.sweep()
     assert len(templates_read(org)) == 5
     org.sweep()
     assert list(templates_read(org).values()) == [1] * 20
