@@ -28,8 +28,7 @@ def doomed_keys(forecast: Forecast) -> dict[Thing, Part]:
 def keys_of_kept_data(forecast: Forecast) -> tuple[Reference, ...]:
     kept = (p for p in forecast.parts if p.fate is not Fate.DESTROYED)
     data = (p for p in kept if not (type_of(p.type).stateless or type_of(p.type).is_key))
-    pipelines = [part for part in forecast.parts if part.type == types.PIPELINE]
-    wanted = (part for part in data if not holds_only_artifacts(part, pipelines))
+    wanted = (part for part in data if not holds_only_artifacts(part, forecast.links))
     return tuple(sorted({refer(key, part.path) for part in wanted for key in _keys_named_by(part)}))
 
 

@@ -23,6 +23,7 @@ from .names import things_of
 _POLICIES = ("PolicyDocument", "ResourcePolicy", "Policy")
 # A resource works as well without those whom it lets in, or whom its tags name.
 _NOT_NEEDS = ("Policy", "Policies", "PolicyDocument", "PolicyText", "Tags")
+_DEAD_LETTERS = "RedrivePolicy"
 
 
 class Needs:
@@ -74,6 +75,7 @@ class Needs:
     def _needed_by(self, kept: Part) -> list[Part]:
         if kept.path not in self._direct:
             needs = {k: v for k, v in kept.properties.items() if not k.endswith(_NOT_NEEDS)}
+            needs[_DEAD_LETTERS] = kept.properties.get(_DEAD_LETTERS)
             parts = [*self._parts_in(needs, kept), *self._attached.get(kept.path, ())]
             is_exempt = type_of(kept.type).is_logs or kept.type == NESTED_STACK
             self._direct[kept.path] = [] if is_exempt else parts
@@ -132,9 +134,15 @@ class Needs:
     def _owners(self) -> Mapping[Thing, list[Part]]:
         owners = defaultdict(list)
         for part in self._forecast.parts:
-            for thing in things_of(part):
+            # What a handler makes, such as an EKS cluster, is given by its physical id.
+            made = [with_id(part.physical_id, part.stack)] if _makes_something(part) else []
+            for thing in (*things_of(part), *made):
                 owners[thing].append(part)
         return owners
+
+
+def _makes_something(part: Part) -> bool:
+    return types.is_custom(part.type) and bool(things_of(part))
 
 
 def _things_in(properties: Mapping[str, Any], of: Part) -> Iterator[Thing]:

@@ -6,6 +6,7 @@ A doubtful type is left out, and so counts as data. So is one that:
 - holds what was made or learnt after the deploy: contents, members, history, checkpoints, models;
 - is issued a secret, an address or a number that a second deploy would not get;
 - needs a person, or another account, to confirm it again;
+- is named by devices or servers outside AWS, which no template or meter shows;
 - guards, backs up or serves a whole account, so that no template shows who relies on it.
 """
 
@@ -21,7 +22,7 @@ AmazonMQ: Configuration ConfigurationAssociation
 Amplify: Domain
 ApiGateway: BasePathMappingV2 DomainNameAccessAssociation DomainNameV2
 ApiGatewayV2: ApiGatewayManagedOverrides RoutingRule
-AppConfig: ConfigurationProfile Extension ExtensionAssociation HostedConfigurationVersion
+AppConfig: Extension ExtensionAssociation HostedConfigurationVersion
 AppFlow: Connector
 AppIntegrations: Application EventIntegration
 AppMesh: GatewayRoute Mesh Route VirtualGateway VirtualNode VirtualRouter VirtualService
@@ -59,7 +60,7 @@ Cognito: IdentityPoolPrincipalTag LogDeliveryConfiguration Terms
   UserPoolRiskConfigurationAttachment UserPoolSessionConfigurationAttachment
   UserPoolUserToGroupAttachment
 Comprehend: DocumentClassifierEndpoint EntityRecognizerEndpoint
-Config: AggregationAuthorization ConfigurationAggregator RemediationConfiguration StoredQuery
+Config: ConfigurationAggregator RemediationConfiguration StoredQuery
 Connect: ApprovedOrigin HoursOfOperation IntegrationAssociation QuickConnect Rule
 DAX: Cluster ParameterGroup SubnetGroup
 DMS: Certificate DataProvider Endpoint EventSubscription InstanceProfile ReplicationSubnetGroup
@@ -86,7 +87,7 @@ EC2: CarrierGateway ClientVpnAuthorizationRule ClientVpnEndpoint ClientVpnRoute
   TransitGatewayPolicyTableEntry VPCBlockPublicAccessExclusion VPCEndpointConnectionNotification
   VPNConnectionRoute VerifiedAccessEndpoint VerifiedAccessGroup
   VerifiedAccessTrustProvider
-ECR: PullThroughCacheRule PullTimeUpdateExclusion RepositoryCreationTemplate
+ECR: PullTimeUpdateExclusion
 ECS: Daemon DaemonTaskDefinition ExpressGatewayService GatewayClusterAssociations PrimaryTaskSet
 EKS: AccessEntry Addon FargateProfile IdentityProviderConfig PodIdentityAssociation
 EMR: SecurityConfiguration Step StudioSessionMapping
@@ -116,7 +117,7 @@ Greengrass: ConnectorDefinition ConnectorDefinitionVersion CoreDefinition CoreDe
 GreengrassV2: ComponentVersion
 GroundStation: Config DataflowEndpointGroup MissionProfile
 GuardDuty: Filter IPSet MalwareProtectionPlan ThreatEntitySet ThreatIntelSet TrustedEntitySet
-IAM: SAMLProvider ServiceLinkedRole
+IAM: SAMLProvider
 IVS: EncoderConfiguration PlaybackKeyPair PlaybackRestrictionPolicy PublicKey
   RecordingConfiguration StorageConfiguration
 IVSChat: LoggingConfiguration
@@ -126,8 +127,8 @@ ImageBuilder: Component ContainerRecipe DistributionConfiguration ImagePipeline 
 Inspector: ResourceGroup
 InspectorV2: Filter
 InternetMonitor: Monitor
-IoT: Authorizer CertificateProvider CustomMetric Dimension FleetMetric JobTemplate MitigationAction
-  Policy PolicyPrincipalAttachment ProvisioningTemplate ResourceSpecificLogging RoleAlias
+IoT: CustomMetric Dimension FleetMetric JobTemplate MitigationAction
+  Policy PolicyPrincipalAttachment ResourceSpecificLogging
   ScheduledAudit ThingPrincipalAttachment ThingType TopicRuleDestination
 IoTAnalytics: Pipeline
 IoTCoreDeviceAdvisor: SuiteDefinition
@@ -166,9 +167,8 @@ NetworkMonitor: Monitor Probe
 Notifications: ChannelAssociation EventRule ManagedNotificationAccountContactAssociation
   ManagedNotificationAdditionalChannelAssociation NotificationConfiguration
   OrganizationalUnitAssociation
-Oam: Link
 Omics: RunGroup
-OpenSearchServerless: AccessPolicy LifecyclePolicy SecurityConfig SecurityPolicy VpcEndpoint
+OpenSearchServerless: VpcEndpoint
 PCAConnectorAD: TemplateGroupAccessControlEntry
 PaymentCryptography: Alias
 Personalize: Filter Schema
@@ -189,7 +189,6 @@ Rekognition: StreamProcessor
 ResilienceHub: ResiliencyPolicy
 ResourceExplorer2: DefaultViewAssociation View
 ResourceGroups: TagSyncTask
-RolesAnywhere: Profile TrustAnchor
 Route53: CidrCollection QueryLoggingConfig
 Route53GlobalResolver: FirewallRule HostedZoneAssociation
 Route53Profiles: Profile ProfileAssociation ProfileResourceAssociation

@@ -56,8 +56,7 @@ def test_no_schema_shows_that_a_listed_type_loses_something():
             *(flag.path[-1] for flag in schema_of(kind).protections),
         )
     }
-    # AppConfig protects a profile that is being read. It refuses to delete one that has versions.
-    assert signs == {("AWS::AppConfig::ConfigurationProfile", "DeletionProtectionCheck")}
+    assert signs == set()
 
 
 def test_every_type_whose_schema_shows_only_a_link_or_a_grant_has_been_judged():

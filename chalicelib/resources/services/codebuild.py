@@ -1,6 +1,7 @@
 from ..records import Metrics, ResourceType, dimension
 
 TYPES = [
+    ResourceType("AWS::CodeBuild::ReportGroup", is_passive=True),
     ResourceType(
         "AWS::CodeBuild::Project",
         stateless=True,

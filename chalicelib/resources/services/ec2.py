@@ -65,7 +65,12 @@ def _rules_that_name_it(call: Calls, part: Part) -> Iterator[Obstacle]:
             "ec2:DescribeSecurityGroups", "SecurityGroups", **_filter(name, part)
         ):
             if part.physical_id in words_in(group.get(rules)) and not is_own_group(group, part):
-                yield from foreign("rule in the group", [group["GroupId"]], own)
+                # Such an attribute is the only way to name the default group of the tree's VPC.
+                is_default = group.get("GroupName") == "default"
+                is_ours = is_default and group.get("VpcId") in ids(part, "AWS::EC2::VPC")
+                yield from foreign(
+                    "rule in the group", [group["GroupId"]], declared if is_ours else own
+                )
 
 
 def _parts_of_network(call: Calls, part: Part) -> Iterator[Obstacle]:
@@ -179,6 +184,15 @@ TYPES = [
         stateless=True,
         claims=_lone_rule("Ingress"),
         serves=Serving("GroupId", "SourceSecurityGroupId"),
+    ),
+    ResourceType(
+        "AWS::EC2::SubnetRouteTableAssociation", stateless=True, serves=Serving("SubnetId")
+    ),
+    ResourceType(
+        "AWS::EC2::Route", stateless=True, serves=Serving("RouteTableId", "DestinationCidrBlock")
+    ),
+    ResourceType(
+        "AWS::EC2::ClientVpnTargetNetworkAssociation", serves=Serving("ClientVpnEndpointId")
     ),
     ResourceType("AWS::EC2::VPNConnection", front_door=lambda _: True),
     ResourceType("AWS::EC2::ClientVpnEndpoint", front_door=lambda _: True),
@@ -307,8 +321,8 @@ TYPES = [
     *stateless(
         "EC2",
         """CustomerGateway DHCPOptions EIPAssociation EgressOnlyInternetGateway FlowLog
-        NetworkAclEntry PlacementGroup Route
-        SubnetCidrBlock SubnetNetworkAclAssociation SubnetRouteTableAssociation
+        NetworkAclEntry PlacementGroup
+        SubnetCidrBlock SubnetNetworkAclAssociation
         TransitGatewayRoute TransitGatewayRouteTableAssociation
         TransitGatewayRouteTablePropagation VPCCidrBlock VPNGatewayRoutePropagation
         VolumeAttachment""",

@@ -16,6 +16,7 @@ from ..records import (
     Probe,
     Properties,
     ResourceType,
+    Serving,
     Things,
 )
 from ..templates.parse import mapping
@@ -39,6 +40,8 @@ def _compute(call: Calls, part: Part) -> Iterator[Obstacle]:
 
 
 _CLUSTER = "AWS::EKS::Cluster"
+# No template shows which of a cluster's workloads rely on these.
+_EVERY_POD = Serving("ClusterName")
 
 
 def _object(
@@ -106,7 +109,10 @@ TYPES = [
         claims=Declares("Kubernetes object", ("ClusterName", "Manifest"), _objects),
         reads=_cluster,
     ),
-    ResourceType("AWS::EKS::Nodegroup", stateless=True, data_if=DATA_DISKS),
+    ResourceType("AWS::EKS::Nodegroup", stateless=True, data_if=DATA_DISKS, serves=_EVERY_POD),
+    ResourceType("AWS::EKS::Addon", serves=_EVERY_POD),
+    ResourceType("AWS::EKS::FargateProfile", serves=_EVERY_POD),
+    ResourceType("AWS::EKS::IdentityProviderConfig", serves=_EVERY_POD),
     ResourceType(
         "AWS::EKS::Cluster",
         protection=Probe(

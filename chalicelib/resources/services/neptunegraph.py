@@ -1,0 +1,3 @@
+from ..records import ResourceType, Serving
+
+TYPES = [ResourceType("AWS::NeptuneGraph::PrivateGraphEndpoint", serves=Serving("GraphIdentifier"))]

@@ -1,0 +1,3 @@
+from ..records import ResourceType, Serving
+
+TYPES = [ResourceType("AWS::RedshiftServerless::Workgroup", serves=Serving("NamespaceName"))]
