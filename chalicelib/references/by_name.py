@@ -18,6 +18,7 @@ from ..resources.templates.resolve import as_list, known
 from ..resources.types import catalog, type_of
 
 BARE_NAME = re.compile(r"[\w./+=@#-]{1,512}")
+WORD_OF_KEY = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _GLOBAL_SERVICES = ("cloudfront ", "iam ", "route53 ")
 _SHORTEST_NAME = 4
 _NOT_A_NAME = re.compile(rf"[A-Z0-9_]+|{REGION}[a-z]?")
@@ -34,7 +35,9 @@ _COMMON_WORD = re.compile(
 
 def naming_properties(kind: str) -> tuple[str, str]:
     """The one that names it, and the block with a `Name` that Glue's types may have instead."""
-    return type_of(kind).own_name or schema_of(kind).name, f"{kind.rpartition(':')[2]}Input"
+    record = type_of(kind)
+    key = record.own_name or record.called_by or schema_of(kind).name
+    return key, f"{kind.rpartition(':')[2]}Input"
 
 
 def names_given(kind: str, properties: Mapping[str, Any], stack: Stack) -> Iterator[Thing]:
@@ -42,7 +45,7 @@ def names_given(kind: str, properties: Mapping[str, Any], stack: Stack) -> Itera
     schema, record = schema_of(kind), type_of(kind)
     key, block = naming_properties(kind)
     name = known(properties.get(key, mapping(properties.get(block)).get("Name")))
-    if not name or not (schema.name_is_fixed or record.own_name):
+    if not name or not (schema.name_is_fixed or record.own_name or record.called_by):
         return
     for parent in filter(None, (known(properties.get(each)) for each in schema.parents)):
         yield child_named(schema.family, parent, name, stack)
@@ -50,9 +53,22 @@ def names_given(kind: str, properties: Mapping[str, Any], stack: Stack) -> Itera
     if not schema.parents:
         yield from of_family(schema.family, name, stack)
     # One plain word may be the same by chance, a risk that is only worth taking for data.
-    is_plain = _WORD.fullmatch(name) and name[1:].islower()
-    if not (is_plain and (record.stateless or kind in wholly_described() or schema.parents)):
+    if not (_is_plain(name) and (record.stateless or kind in wholly_described() or schema.parents)):
         yield from distinctive(name, stack)
+    elif not schema.parents:
+        yield from word_for(kind, name, stack)
+
+
+def word_for(what: str, name: str, stack: Stack) -> Iterator[Thing]:
+    """A plain word counts where a type and a variable end alike: StateMachine, MACHINE_NAME."""
+    nouns = [word for word in map(str.lower, WORD_OF_KEY.findall(what)) if word != "name"]
+    if nouns and _is_plain(name):
+        for thing in distinctive(name, stack):
+            yield thing._replace(name=f"{thing.name} as {nouns[-1]}")
+
+
+def _is_plain(name: str) -> bool:
+    return bool(_WORD.fullmatch(name)) and name[1:].islower()
 
 
 def named_by_properties(kind: str, properties: Any, stack: Stack) -> Iterator[Thing]:

@@ -9,11 +9,13 @@ from ..model.thing import Thing
 from ..resources import types
 from ..resources.arns import thing_named
 from ..resources.parameters import parameter_in
+from ..resources.service_connect import SERVICE_CONNECT, connect_hosts
 from ..resources.templates.parse import Template, mapping
 from ..resources.templates.resolve import UNKNOWN, Resolver, known, strings
 from ..resources.types import type_of
 from .by_name import named_by_properties, names_given, naming_properties
 from .mentions import delegation_of, host_named, hosts_in, mentioned, public_zone
+from .scripts import named_by_scripts
 from .sdk_calls import sdk_call
 from .variables import named_by_variables
 
@@ -73,6 +75,9 @@ def _own_names(template: Template, stack: Stack) -> Iterator[Thing]:
             yield from names_given(kind, given, stack)
             if kind == types.NAMESPACE and (name := known(given.get("Name"))):
                 yield host_named(f"*.{name}", stack)
+        if SERVICE_CONNECT in written and resolver.exists(resource):
+            connect = resolver.resolve(written[SERVICE_CONNECT])
+            yield from (host_named(host, stack) for host in connect_hosts(connect))
 
 
 def _is_among(thing: Thing, own: set[Thing]) -> bool:
@@ -117,6 +122,7 @@ def _used_by(name: str, resource: Mapping[str, Any], resolver: Resolver) -> Iter
     yield from named_by_properties(kind, properties, resolver.stack)
     values = [_keyed_by_name(properties), setup]
     yield from filter(None, named_by_variables(kind, values[0], resolver.stack))
+    yield from filter(None, named_by_scripts(properties, resolver.stack))
     yield from _named_in(values, resolver, needs_hosts=not types.is_certificate(kind, name))
 
 

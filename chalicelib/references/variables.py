@@ -10,7 +10,7 @@ from ..resources import types
 from ..resources.arns import thing_named
 from ..resources.templates.resolve import UNKNOWN, strings
 from ..resources.types import catalog
-from .by_name import BARE_NAME, distinctive
+from .by_name import BARE_NAME, WORD_OF_KEY, distinctive, of_family, word_for
 from .mentions import hosts_in, is_random_id, lists_callers, mentioned, with_id
 
 _HOLDERS = frozenset(
@@ -34,9 +34,10 @@ _LABEL = re.compile(
     r"(?:app|application|env|environment|level|mode|prefix|project|service|stage|team)(?:_?name)?$",
     re.IGNORECASE,
 )
-_WORD_OF_KEY = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SEPARATOR = re.compile(r"""[\s,;"'=\[\]{}]+""")
 _MOST_ITEMS = 50
+# How AppConfig's agent is asked.
+_APPCONFIG_PATH = re.compile(r"/applications/([\w.-]+)/environments/")
 _PARAMETER_OF_STATE = re.compile(r'"(\w{1,60}(?:Name|Id|Identifier)|Bucket)"\s*:\s*"([^"$]+)"')
 
 
@@ -48,6 +49,8 @@ def named_by_variables(
             continue
         if BARE_NAME.fullmatch(text):
             yield from _named_alone(key, text, stack)
+        for application in _APPCONFIG_PATH.findall(text):
+            yield from of_family("appconfig Application", application, stack)
         for item in _SEPARATOR.split(text, _MOST_ITEMS):
             yield from hosts_in("Host", item, stack)
             if is_random_id(item):
@@ -60,8 +63,9 @@ def _named_alone(key: str, text: str, stack: Stack) -> Iterator[Thing | None]:
     yield from mentioned(key, text, stack)
     if not _LABEL.search(key):
         yield from distinctive(text, stack)
+        yield from word_for(key, text, stack)
         # As in TABLE_ORDERS.
-        for word in _WORD_OF_KEY.findall(key)[:1]:
+        for word in WORD_OF_KEY.findall(key)[:1]:
             if kind := catalog().named_by.get(word.lower()):
                 yield thing_named(kind, text, stack)
 

@@ -256,6 +256,8 @@ class ResourceType:
     # The property that fixes its name. If it was removed by hand and another stack has made it
     # again, both stacks now own it.
     own_name: str = ""
+    # The property that gives a name which others use, though it may share that with another.
+    called_by: str = ""
     # More names for it, given its physical id.
     other_names: Callable[[str], Iterable[str]] = lambda _: ()
     # A property or variable whose name ends so (in any case, with or without "name" or "id") and

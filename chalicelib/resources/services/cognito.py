@@ -1,8 +1,10 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ...model.forecast import Obstacle, Part
 from ...model.meter import Dimensions
+from ...model.stack import Stack
+from ...model.thing import Thing
 from ..obstacles import foreign, last_name, naming, values
 from ..records import (
     AMAZON,
@@ -14,11 +16,13 @@ from ..records import (
     Metrics,
     Obstacles,
     Probe,
+    Properties,
     ResourceType,
     Setting,
+    Things,
     stateless,
 )
-from ..templates.resolve import known
+from ..templates.resolve import as_list, known
 
 
 def _is_protected(call: Calls, part: Part) -> Any:
@@ -56,13 +60,40 @@ def _pool_stays(client: Part, links: Links) -> bool:
     return not any(pool.goes for pool in links.targets(client, "AWS::Cognito::UserPool"))
 
 
+def _of_pool(noun: str, name: Any, properties: Properties, stack: Stack) -> Things:
+    if (pool := known(properties.get("UserPoolId"))) and known(name):
+        yield Thing(stack.account, stack.region, f"{noun} {name} of {pool}")
+
+
+def _signs_in_with(client: Properties, stack: Stack) -> Things:
+    for name in as_list(client.get("SupportedIdentityProviders")):
+        yield from _of_pool("identity provider", name, client, stack)
+    for scope in as_list(client.get("AllowedOAuthScopes")):
+        yield from _of_pool("resource server", str(scope).rpartition("/")[0], client, stack)
+
+
+def _named_by(noun: str, key: str) -> Callable[[Part], Things]:
+    return lambda part: _of_pool(noun, part.properties.get(key), part.properties, part.stack)
+
+
 TYPES = [
+    ResourceType(
+        "AWS::Cognito::UserPoolIdentityProvider",
+        stateless=True,
+        things=_named_by("identity provider", "ProviderName"),
+    ),
+    ResourceType(
+        "AWS::Cognito::UserPoolResourceServer",
+        stateless=True,
+        things=_named_by("resource server", "Identifier"),
+    ),
     ResourceType("AWS::Cognito::IdentityPool", front_door=lambda _: True),
     ResourceType(
         "AWS::Cognito::UserPoolClient",
         stateless=True,
         data_if=DataIf("If its pool is retained, or is outside the tree", _pool_stays),
         metrics=[Metrics("User pool, and each app client", "AWS/Cognito", _SIGN_INS, _client)],
+        reads=_signs_in_with,
     ),
     ResourceType(
         "AWS::Cognito::IdentityPoolRoleAttachment",
@@ -84,9 +115,5 @@ TYPES = [
         ],
         metrics=[Metrics("User pool, and each app client", "AWS/Cognito", _SIGN_INS, _clients)],
     ),
-    *stateless(
-        "Cognito",
-        """ManagedLoginBranding UserPoolDomain UserPoolIdentityProvider UserPoolResourceServer
-        UserPoolUICustomizationAttachment""",
-    ),
+    *stateless("Cognito", "ManagedLoginBranding UserPoolDomain UserPoolUICustomizationAttachment"),
 ]

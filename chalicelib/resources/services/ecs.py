@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 
 from ...errors import AwsError
@@ -13,6 +14,7 @@ from ..records import (
     if_given,
     stateless,
 )
+from ..service_connect import SERVICE_CONNECT, connect_hosts
 from ..switches import Reading, Switch
 
 _ACTIVITIES = ("DynamicScalingIn", "DynamicScalingOut", "ScheduledScaling")
@@ -125,7 +127,14 @@ def _members(call: Calls, part: Part) -> Iterator[Obstacle]:
 
 
 TYPES = [
-    ResourceType("AWS::ECS::TaskDefinition", stateless=True, is_passive=True),
+    ResourceType(
+        "AWS::ECS::TaskDefinition",
+        stateless=True,
+        is_passive=True,
+        called_by="Family",
+        # With no revision, an ARN means the latest.
+        other_names=lambda arn: [re.sub(r":[0-9]+$", "", arn)],
+    ),
     ResourceType(
         "AWS::ECS::Cluster",
         stateless=True,
@@ -151,6 +160,8 @@ TYPES = [
         stateless=True,
         data_if=if_given("VolumeConfigurations"),
         switch=_SERVICE,
+        arn="ecs:service/",
+        hosts=lambda part, _: connect_hosts(part.properties.get(SERVICE_CONNECT)),
     ),
     *stateless("ECS", "CapacityProvider TaskSet"),
 ]

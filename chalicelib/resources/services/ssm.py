@@ -1,5 +1,8 @@
 from ...model.forecast import Part
-from ..records import ArnService, Calls, Probe, ResourceType, stateless
+from ...model.stack import Stack
+from ..arns import thing_named
+from ..records import ArnService, Calls, Probe, Properties, ResourceType, Things, stateless
+from ..templates.resolve import known
 
 # How CloudFormation names its sessions of a service role.
 _CLOUDFORMATION_SESSION = "/AWSCloudFormation"
@@ -19,7 +22,13 @@ def _itself(resource: str) -> str:
     return resource.replace("parameter//", "parameter/").partition(":")[0]
 
 
+def _document(properties: Properties, stack: Stack) -> Things:
+    if name := known(properties.get("Name")):
+        yield thing_named("AWS::SSM::Document", name, stack)
+
+
 TYPES = [
+    ResourceType("AWS::SSM::Association", stateless=True, reads=_document),
     ResourceType(
         "AWS::SSM::Parameter",
         data_if_filled=(
@@ -32,7 +41,7 @@ TYPES = [
     ),
     *stateless(
         "SSM",
-        "Association Document MaintenanceWindow MaintenanceWindowTarget MaintenanceWindowTask",
+        "Document MaintenanceWindow MaintenanceWindowTarget MaintenanceWindowTask",
     ),
 ]
 ARNS = [ArnService("ssm", _itself)]
