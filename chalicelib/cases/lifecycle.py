@@ -51,6 +51,7 @@ def open_case(stack_id: str, earlier: Case | None, now: datetime) -> Case:
         opened_at=now,
         round=earlier.round,
         keep=earlier.keep,
+        ever_half_deleted=earlier.ever_half_deleted,
         history=earlier.history,
     )
 
@@ -115,6 +116,7 @@ def restart(case: Case) -> Case:
         retain=(),
         counted_on=None,
         half_deleted=False,
+        ever_half_deleted=case.ever_half_deleted or case.half_deleted,
         setback=None,
         setbacks=0,
         suspended_at=None,

@@ -16,8 +16,8 @@ from ..jobs.views import walk_cases, walk_deployments
 from ..model.manifest import Kind, Manifest, check_label
 from ..model.text import listed
 from ..settings import Settings
+from .drops import queue_drops
 from .invocation import begin_invocation
-from .queues import queue_drops
 
 # No stack id comes near it. A table key holds 1,024 bytes, and names a stack twice.
 _LONGEST_STACK_BYTES = 400

@@ -13,12 +13,8 @@ from typing import Self
 
 from ..aws.cloud import Cloud
 from ..aws.queues import redeliver_after, send_message
-from ..deployments.store import mark_drops
 from ..errors import AwsError
-from ..janitor import Janitor
-from ..model.manifest import Kind
 from ..model.organization import Account
-from ..model.views import Receipt
 from ..parallel import in_parallel
 from ..settings import Settings
 
@@ -92,11 +88,3 @@ def retry_case_job_soon(cloud: Cloud, receipt: str) -> None:
     if queue := Settings.from_environment().case_queue:
         with suppress(AwsError):  # It comes back anyway, when its visibility timeout ends.
             redeliver_after(cloud.call, queue, receipt, _CASE_RETRY_SECONDS)
-
-
-def queue_drops(janitor: Janitor, receipts: Sequence[Receipt]) -> None:
-    """Retirements come in bursts. SQS takes the job of the first, and the tick finds the rest."""
-    accounts = sorted({key.account for receipt in receipts for key in receipt.dropped})
-    mark_drops(janitor.table, accounts, janitor.now())
-    cause = "retired" if all(r.publication.kind is Kind.RETIREMENT for r in receipts) else None
-    enqueue(janitor.cloud, [Job(Task.DROPS, janitor.run_id, a, cause=cause) for a in accounts])

@@ -12,9 +12,10 @@ from ..jobs.health import Health, read_health
 from ..jobs.publish import expire_deployments
 from ..jobs.tidy import tidying_is_due
 from ..settings import Settings
+from .drops import queue_drops
 from .invocation import begin_invocation
 from .metrics import Metric, emit
-from .queues import Job, Task, enqueue, jobs_of_sweep, queue_drops
+from .queues import Job, Task, enqueue, jobs_of_sweep
 
 
 def sweep(context: Any) -> None:

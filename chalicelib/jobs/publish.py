@@ -11,12 +11,12 @@ from ..cases.lifecycle import close
 from ..cases.saving import amend
 from ..cases.store import open_cases
 from ..deployments.editions import moved_out
+from ..deployments.in_force import ledgers_in_force
 from ..deployments.ledger import Ledger
 from ..deployments.receipts import receipt_of
 from ..deployments.recording import record, transferred
 from ..deployments.store import (
     DEPLOYMENT,
-    all_ledgers,
     discard_retired,
     ledger_to_change,
     load_ledger,
@@ -130,7 +130,7 @@ def _without_adopted(janitor: Janitor, ledger: Ledger, manifest: Manifest) -> Ma
     if not (moved := moved_out(ledger.declared, manifest)):
         return manifest
     others = (
-        o.declared for o in all_ledgers(janitor.table, ledger.app_id) if o.name != ledger.name
+        o.declared for o in ledgers_in_force(janitor.table, ledger.app_id) if o.name != ledger.name
     )
     return replace(manifest, in_other_stages=tuple(Target(*k) for k in moved.difference(*others)))
 

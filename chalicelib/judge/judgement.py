@@ -6,7 +6,7 @@ from datetime import datetime
 
 import structlog
 
-from ..aws.stacks import describe_stack
+from ..aws.stacks import describe_stack, list_resources
 from ..cases import lifecycle
 from ..cases.brake_store import load_brakes
 from ..cases.gate import settle
@@ -16,6 +16,8 @@ from ..cases.saving import save_unless_raced, wake_producers
 from ..cases.store import load_case, load_cases
 from ..errors import AwsError
 from ..janitor import Janitor
+from ..leftovers.outcome import with_skipped
+from ..leftovers.store import add_leftovers
 from ..model.case import Case, State
 from ..model.forecast import Part
 from ..model.stack import Stack, key_of
@@ -180,7 +182,7 @@ class _Judgement:
         stack = describe_stack(self._janitor.cloud.reader(case.key.account), case.stack_id)
         now = self._janitor.now()
         if stack is None or stack.is_deleted:
-            return vanish(case, stack, now) if is_open else None
+            return self._gone(case, stack, now) if is_open else None
         standing = self._records.standing(stack)
         if not standing.is_orphan:
             return lifecycle.close(case, State.RELEASED, standing.reason, now) if is_open else None
@@ -188,6 +190,14 @@ class _Judgement:
             cause = f"the listing of {stack.place} left out a stack that is there"
             return lifecycle.hold(case, unreadable(cause), now)
         return self._investigator.examine(stack, standing, fresh=self._fresh)
+
+    def _gone(self, case: Case, stack: Stack | None, now: datetime) -> Case:
+        gone = vanish(case, stack, now)
+        if stack and gone.deletion_ended:  # Whoever finished it may have retained what was stuck.
+            resources = list_resources(self._janitor.cloud.reader(stack.account), stack.id)
+            gone = replace(gone, forecast=with_skipped(gone.forecast, resources))
+            add_leftovers(self._janitor.table, gone)
+        return gone
 
     def _case(self, stack_id: str) -> Case:
         before = self._before.get(stack_id)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from ..model.forecast import Fate, ResourceFate
+from ..model.stack import LiveResource
 from ..resources.forecast import Forecast
 
 
@@ -16,6 +17,14 @@ def abandoning(forecast: Forecast, retain: Collection[str]) -> Forecast:
         for part in forecast.parts
     )
     return replace(forecast, parts=tuple(parts))
+
+
+def with_skipped(
+    fates: Iterable[ResourceFate], resources: Iterable[LiveResource]
+) -> tuple[ResourceFate, ...]:
+    """With those of the root's resources as retained that CloudFormation says it passed over."""
+    skipped = {resource.logical_id for resource in resources if resource.status == "DELETE_SKIPPED"}
+    return tuple(replace(f, fate=Fate.RETAINED) if f.path in skipped else f for f in fates)
 
 
 def over_all_tries(*forecasts: Iterable[ResourceFate]) -> tuple[ResourceFate, ...]:

@@ -199,6 +199,8 @@ class Case(Stored):
     # A request that AWS refuses gives its count back.
     counted_on: date | None = None
     half_deleted: bool = False
+    # Unlike half_deleted, no keep, restart or release clears this.
+    ever_half_deleted: bool = False
     closed_at: datetime | None = None
     # Of a closed case: its account is no longer in the organization.
     account_left: bool = False
@@ -261,7 +263,7 @@ class Case(Stored):
     @property
     def deletion_ended(self) -> bool:
         """The janitor began its deletion, and the stack is gone, whoever finished the job."""
-        begun = self.attempt is not None or self.half_deleted
+        begun = self.attempt is not None or self.half_deleted or self.ever_half_deleted
         return self.state is State.DELETED or (self.state is State.GONE and begun)
 
     def is_due(self, now: datetime) -> bool:

@@ -178,7 +178,7 @@ def test_a_restart_leaves_nothing_of_the_earlier_round():
         suspension_counted_on=minute(0).date(),
         left_running=("a cluster",),
     )
-    assert restart(earlier) == due(round=5, clock_started_at=None)
+    assert restart(earlier) == due(round=5, clock_started_at=None, ever_half_deleted=True)
 
 
 def test_another_apps_drop_restarts_a_case(case):

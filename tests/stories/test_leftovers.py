@@ -110,6 +110,24 @@ def test_nor_does_a_deletion_that_a_person_finishes(half_deleted):
     assert (half_deleted.case("Old").state, reported(half_deleted)) == ("gone", ALL_LEFT)
 
 
+def test_nor_does_one_that_a_person_finishes_after_a_release(half_deleted):
+    org = half_deleted
+    org.publish("shop-beside-Old Old")
+    org.publish("shop-beside-Old")
+    org.sweep()
+    org.destroy("Old")
+    org.sweep()
+    assert (org.case("Old").state, reported(org)) == ("gone", ALL_LEFT)
+
+
+def test_what_a_person_retains_to_finish_it_counts(half_deleted):
+    org = half_deleted
+    org["Old"].retained = ("Half",)
+    org["Old"].status = "DELETE_COMPLETE"
+    org.sweep()
+    assert reported(org) == rows(org) == {*ALL_LEFT, "Half"}
+
+
 def test_what_a_retry_abandons_counts_but_not_what_had_gone_from_it(half_deleted):
     org = half_deleted
     org.retry("Old", "Half")

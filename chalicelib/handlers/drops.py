@@ -1,0 +1,17 @@
+"""Having what was just dropped judged soon."""
+
+from collections.abc import Sequence
+
+from ..deployments.store import mark_drops
+from ..janitor import Janitor
+from ..model.manifest import Kind
+from ..model.views import Receipt
+from .queues import Job, Task, enqueue
+
+
+def queue_drops(janitor: Janitor, receipts: Sequence[Receipt]) -> None:
+    """Retirements come in bursts. SQS takes the job of the first, and the tick finds the rest."""
+    accounts = sorted({key.account for receipt in receipts for key in receipt.dropped})
+    mark_drops(janitor.table, accounts, janitor.now())
+    cause = "retired" if all(r.publication.kind is Kind.RETIREMENT for r in receipts) else None
+    enqueue(janitor.cloud, [Job(Task.DROPS, janitor.run_id, a, cause=cause) for a in accounts])
