@@ -8,7 +8,7 @@ from ..model.thing import Thing
 from ..resources import types
 from ..resources.forecast import Forecast
 from ..resources.schemas import schema_of
-from ..resources.templates.resolve import known
+from ..resources.templates.resolve import as_list, known
 from ..resources.types import type_of
 from .backups import selected_by
 from .holdings import Holding, claims_of, holding_by_name, holding_of, holdings_of, records_of
@@ -95,9 +95,7 @@ def _outputs(forecast: Forecast) -> Iterator[Risk]:
 
 def _dns_names(forecast: Forecast) -> Iterator[tuple[Thing, Part]]:
     # Each copy of an app may have a private zone of its own, with the same names in it.
-    private = [
-        p.physical_id for p in forecast.parts if p.type == types.ZONE and "VPCs" in p.properties
-    ]
+    private = [part.physical_id for part in forecast.parts if _is_for_its_own_vpcs(part, forecast)]
     for part in forecast.going:
         if zone := public_zone(part.type, part.properties):
             yield zone_named(zone, part.stack), part
@@ -115,6 +113,14 @@ def _dns_names(forecast: Forecast) -> Iterator[tuple[Thing, Part]]:
             for output in part.stack.outputs.values():
                 hosts = hosts_in("Host", output, part.stack)
                 yield from ((host, part) for host in hosts if host.name.endswith(ending))
+
+
+def _is_for_its_own_vpcs(zone: Part, forecast: Forecast) -> bool:
+    """Whoever else is in such a VPC is found as a user of its subnets."""
+    if zone.type != types.ZONE or "VPCs" not in zone.properties:
+        return False
+    own = [vpc for vpc in forecast.links.targets(zone, "AWS::EC2::VPC") if vpc.goes]
+    return len(own) >= len(as_list(zone.properties["VPCs"]))
 
 
 def _served(part: Part, forecast: Forecast) -> Iterator[str]:

@@ -75,9 +75,17 @@ def _own_names(template: Template, stack: Stack) -> Iterator[Thing]:
             yield from names_given(kind, given, stack)
             if kind == types.NAMESPACE and (name := known(given.get("Name"))):
                 yield host_named(f"*.{name}", stack)
+        if _is_in_a_private_zone(written, template) and resolver.exists(resource):
+            name = known(resolver.resolve(written.get("Name")))
+            yield from [host_named(name, stack)] if name else ()
         if SERVICE_CONNECT in written and resolver.exists(resource):
             connect = resolver.resolve(written[SERVICE_CONNECT])
             yield from (host_named(host, stack) for host in connect_hosts(connect))
+
+
+def _is_in_a_private_zone(record: Mapping[str, Any], template: Template) -> bool:
+    zone = template.resources.get(str(mapping(record.get("HostedZoneId")).get("Ref")), {})
+    return zone.get("Type") == types.ZONE and "VPCs" in mapping(zone.get("Properties"))
 
 
 def _is_among(thing: Thing, own: set[Thing]) -> bool:

@@ -326,6 +326,12 @@ def stateless(service: str, names: str) -> list[ResourceType]:
     return [ResourceType(f"AWS::{service}::{name}", stateless=True) for name in names.split()]
 
 
+def front_doors(service: str, names: str) -> list[ResourceType]:
+    """Types of which there is only to say that outsiders can use them."""
+    kinds = (f"AWS::{service}::{name}" for name in names.split())
+    return [ResourceType(kind, front_door=lambda _: True) for kind in kinds]
+
+
 def if_given(name: str) -> DataIf:
     return DataIf(f"If `{name}` is given", lambda part, _: name in part.properties)
 

@@ -130,6 +130,34 @@ def test_a_front_door_with_no_meter_is_noted():
     assert note.message.startswith("Site (AWS::S3::Bucket) can be used from outside")
 
 
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "BedrockAgentCore::Runtime",
+        "CloudFront::DistributionTenant",
+        "DAX::Cluster",
+        "EC2::VerifiedAccessEndpoint",
+        "ECS::ExpressGatewayService",
+        "Lightsail::LoadBalancer",
+        "Location::Map",
+        "MediaLive::Channel",
+        "RedshiftServerless::Workgroup",
+    ],
+)
+def test_a_front_door_that_holds_no_data_does_not_go_unmentioned(kind):
+    [note] = active.active_findings(active.watched_parts(due(), [part("It", kind)]), {})
+    assert "no meter" in note.message
+
+
+def test_a_delivery_stream_is_metered_whatever_its_source():
+    meters = active.meters_of([part("It", "KinesisFirehose::DeliveryStream")])
+    assert {meter.metric for meter in meters} == {
+        "IncomingRecords",
+        "DataReadFromKinesisStream.Records",
+        "DataReadFromSource.Records",
+    }
+
+
 def test_every_index_is_asked_about_in_every_replicas_region():
     table = part(
         "It",

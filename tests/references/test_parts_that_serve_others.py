@@ -188,3 +188,27 @@ def test_a_pipelines_key_goes_unasked_only_if_nothing_else_uses_it(site, more, e
 
 def test_the_pipeline_that_cdk_makes_has_no_other_user(site):
     assert held(site, **ordinary("Pipeline")["Resources"]) == {}
+
+
+def private_zone(vpc):
+    return {
+        "Vpc": resource("EC2::VPC"),
+        "Zone": resource("Route53::HostedZone", Name="shop.corp.", VPCs=[{"VPCId": vpc}]),
+        "Record": resource(
+            "Route53::RecordSet", Name="db.shop.corp.", Type="CNAME", HostedZoneId=ref("Zone")
+        ),
+    }
+
+
+@pytest.mark.parametrize(
+    ("vpc", "beside_the_user", "blocks"),
+    [
+        ("vpc-0aaaaaaaaaaaaaaa1", {}, True),
+        ("vpc-0aaaaaaaaaaaaaaa1", private_zone("vpc-0aaaaaaaaaaaaaaa2"), False),
+        (ref("Vpc"), {}, False),
+    ],
+)
+def test_a_private_zone_serves_whoever_shares_its_vpc(site, vpc, beside_the_user, blocks):
+    user = resource("Lambda::Function", Environment={"Variables": {"DB_HOST": "db.shop.corp"}})
+    site.add("Stays", template(User=user, **beside_the_user), physical_ids={"Zone": "Z2"})
+    assert ("in-use" in held(site, {"Zone": "Z1"}, **private_zone(vpc))) is blocks

@@ -3,7 +3,7 @@ from collections.abc import Iterator, Sequence
 from ...model.forecast import Part
 from ...model.meter import Dimensions
 from ..arns import partition_of
-from ..records import ArnService, Metrics, ResourceType, stateless
+from ..records import ArnService, Metrics, ResourceType, front_doors, stateless
 from ..templates.parse import mapping
 from ..templates.resolve import as_list, known
 
@@ -24,6 +24,7 @@ def _aliases(distribution: Part, _: Sequence[Part]) -> Iterator[str]:
 
 
 TYPES = [
+    *front_doors("CloudFront", "DistributionTenant StreamingDistribution"),
     ResourceType(
         "AWS::CloudFront::Distribution",
         stateless=True,

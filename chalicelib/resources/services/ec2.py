@@ -20,6 +20,7 @@ from ..records import (
     ResourceType,
     Serving,
     dimension,
+    front_doors,
     stateless,
 )
 from ..templates.parse import mapping
@@ -173,6 +174,7 @@ def _lone_rule(direction: str) -> Declares:
 
 
 TYPES = [
+    *front_doors("EC2", "VerifiedAccessEndpoint"),
     ResourceType(
         "AWS::EC2::SecurityGroupEgress",
         stateless=True,

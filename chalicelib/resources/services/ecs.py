@@ -11,6 +11,7 @@ from ..records import (
     ResourceType,
     Setting,
     SwitchKind,
+    front_doors,
     if_given,
     stateless,
 )
@@ -127,6 +128,7 @@ def _members(call: Calls, part: Part) -> Iterator[Obstacle]:
 
 
 TYPES = [
+    *front_doors("ECS", "ExpressGatewayService"),
     ResourceType(
         "AWS::ECS::TaskDefinition",
         stateless=True,

@@ -10,7 +10,11 @@ TYPES = [
             Metrics(
                 "Firehose stream",
                 "AWS/Firehose",
-                {"IncomingRecords": "record", "DataReadFromKinesisStream.Records": "record"},
+                {
+                    "IncomingRecords": "record",
+                    "DataReadFromKinesisStream.Records": "record",
+                    "DataReadFromSource.Records": "record",
+                },
                 dimension("DeliveryStreamName"),
             )
         ],
