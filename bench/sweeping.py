@@ -18,8 +18,8 @@ from .table import ITEM_LIMIT
 from .track import check, middle, track
 
 _CTRL_C_AFTER = 15
-# Its description, its metrics, and probes of a parameter, 8 topics and, thrice, 8 roles.
-_CHECKS_PER_CASE = 35
+# Its description, its metrics, and probes of a parameter and 8 topics.
+_CHECKS_PER_CASE = 11
 
 
 def sweeps(options):

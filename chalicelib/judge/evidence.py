@@ -11,6 +11,7 @@ from ..errors import AwsError
 from ..janitor import Janitor
 from ..leftovers.outcome import over_all_tries
 from ..model.case import Case
+from ..model.finding import Code
 from ..model.forecast import Part, ResourceFate
 from ..model.stack import Place, Stack, StackKey
 from ..parallel import Once, in_parallel
@@ -52,7 +53,9 @@ class Investigator:
         terms = terms_of(rule, stack.tags, publishers_of(standing))
         if not fresh:  # A sweep's judgement may have to wait for other accounts from here on.
             self._trail(stack, standing)
-        inspection = self._inspector.inspect(stack, fresh=fresh, retain=case.retain if case else ())
+        inspection = self._inspector.inspect(
+            stack, fresh=fresh, retain=case.retain if case else (), was_clear=_was_clear(case)
+        )
         declared = organization.sibling_places(stack, standing)
         # A consumer that cannot be seen may still be there, so its place matters just as much.
         consumer_places = frozenset(key.place for key in stored_consumers(stack, standing))
@@ -145,6 +148,13 @@ class Investigator:
         for consumer in (live[key] for key in keys if key in live):
             if self._organization.records(consumer.account).standing(consumer).drops:
                 yield consumer.id
+
+
+def _was_clear(case: Case | None) -> bool:
+    """A consumer hides obstacles, since what it holds goes with it."""
+    if case is None or case.stack_changed is None or case.consumers:
+        return False
+    return not any(f.code in (Code.CANNOT_DELETE, Code.UNREADABLE) for f in case.findings)
 
 
 def _with_earlier_tries(case: Case | None, inspection: Inspection) -> tuple[ResourceFate, ...]:

@@ -73,14 +73,20 @@ class Inspector:
         self._prober = Prober(self._reader)
         self._unresolved = [entry for entry in index.entries() if entry.unresolved]
 
-    def inspect(self, stack: Stack, *, fresh: bool, retain: Collection[str] = ()) -> Inspection:
-        """With `fresh`, nothing is taken from the saved record. Retain is what `retry` abandons."""
+    def inspect(
+        self, stack: Stack, *, fresh: bool, retain: Collection[str] = (), was_clear: bool = False
+    ) -> Inspection:
+        """With `fresh`, nothing is taken from the saved record. Retain is what `retry` abandons.
+
+        Was_clear says that the last look found no obstacle. If nothing has changed, the search
+        for new ones, which takes several calls a resource, is left to the re-check.
+        """
         table, tree = self._janitor.table, None
         try:
             record = None if fresh else load_record(table, stack.id)
             tree = self._read_tree(stack, record, fresh=fresh)
             forecast = forecast_of(tree, self._neighbours)
-            probed = self._prober.probe(forecast)
+            probed = self._prober.probe(forecast, for_obstacles=not was_clear or tree != record)
             dependents = self._finder.find(forecast)
             left_by_others = list(data_needing_keys_of(self._janitor, forecast))
             outcome = abandoning(forecast, retain)

@@ -31,7 +31,7 @@ class Prober:
         # Many resources are looked for in one listing, such as that of a region's API domains.
         self._replies = Once(self._send)
 
-    def probe(self, forecast: Forecast) -> Probed:
+    def probe(self, forecast: Forecast, *, for_obstacles: bool = True) -> Probed:
         forecast = replace(forecast, parts=tuple(in_company(forecast.parts)))
         root = forecast.tree.root
         call, shared = self._reader.at(root.region), partial(self._call_once, root.region)
@@ -49,7 +49,7 @@ class Prober:
         needed = filter(None, (root.role_arn, *forecast.providers.values()))
         settings = ((type_of(part.type).relied_on, part) for part in forecast.parts)
         relied_on = (probes.ask(probe, shared, part) for probe, part in settings if probe)
-        going = list(forecast.going)
+        going = list(forecast.going if for_obstacles else ())
         obstacles = in_parallel(lambda p: probes.obstacles_to(p, shared), going, _PARTS_AT_ONCE)
         return Probed(
             obstacles={p.path: found for p, found in zip(going, obstacles, strict=True) if found},

@@ -10,6 +10,7 @@ from chalicelib.jobs.sweep import begin_sweep, sweep_account
 from chalicelib.table.memory import MemoryTable
 from tests.support.interrupting import heeding_ctrl_c, press_ctrl_c
 from tests.support.org import PROD, Org
+from tests.support.resources import resource, template
 
 
 class CountingTable(MemoryTable):
@@ -154,3 +155,14 @@ def test_accounts_that_are_judged_in_different_rounds_still_see_each_other(org, 
     org.deploy("Stays dev/Stays")
     org.sweep(times=2)
     assert org.deleted == ["Api", "Db"]
+
+
+def test_obstacles_are_sought_at_first_and_at_the_recheck_but_not_at_every_sweep(org):
+    org.policy({"approvals": 1})
+    org.create("Old", template=template(Role=resource("IAM::Role")))
+    org.orphan("Old")
+    searches = []
+    for step in (org.sweep, org.sweep, lambda: (org.approve("Old"), org.tick())):
+        step()
+        searches.append(len(org.gateway.made("iam:ListRolePolicies")))
+    assert (searches, org.deleted) == ([1, 1, 2], ["Old"])
