@@ -204,6 +204,7 @@ def let_go(case: Case, now: datetime) -> Case:
     why = "its account has left the organization"
     if case.state is State.DELETING:
         why += ", so the outcome of its deletion is unknown"
+        case = replace(case, ever_half_deleted=True)
     return replace(close(case, State.RELEASED, why, now), account_left=True)
 
 

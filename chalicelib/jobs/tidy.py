@@ -17,7 +17,7 @@ from ..deployments.store import LEDGERS_IN_FORCE
 from ..errors import ConflictError
 from ..janitor import Janitor
 from ..judge.record_store import removing_record
-from ..leftovers.store import removing_leftovers
+from ..leftovers.store import load_leftovers, removing_leftovers
 from ..model.case import Case, State
 from ..policy.store import load_controls
 from ..references.store import entries_pointing_at, keys_needed_in
@@ -88,7 +88,7 @@ class _Tidying:
         for batch in in_batches(self._closed_before(self._now - _RELEASED_RECORDS_STAY, after)):
             for _, case in in_full(self._table, (c for c in batch if c.state is State.RELEASED)):
                 # After a try at deleting it, the record may be all that is left of some resources.
-                if case.state is State.RELEASED and not case.attempt:
+                if case.state is State.RELEASED and not (case.attempt or case.ever_half_deleted):
                     self._drop_record(case)
             bookmark = replace(load_bookmark(self._table, _RELEASED), after=batch[-1].position)
             self._table.commit([moving(_RELEASED, bookmark)])
@@ -106,9 +106,14 @@ class _Tidying:
         for _, case in in_full(self._table, old):
             is_kept = case.state is State.RELEASED and case.keep and case.keep.until > self._now
             is_old = (case.closed_at or case.opened_at) < before
-            if is_old and not is_kept and not self._is_needed(case):
+            if is_old and not (is_kept or self._may_have_left_some(case) or self._is_needed(case)):
                 self._erase(case)
                 yield
+
+    def _may_have_left_some(self, case: Case) -> bool:
+        """A deletion that stopped halfway, or went out of sight, has no list of what it left."""
+        is_unfinished = case.state is State.RELEASED and case.ever_half_deleted
+        return is_unfinished and bool(load_leftovers(self._table, case.stack_id))
 
     def _erase(self, case: Case) -> None:
         # These rows were written for a deletion that did not come about.

@@ -11,6 +11,7 @@ from chalicelib.errors import BadInputError
 from chalicelib.jobs.report import take_snapshot
 from chalicelib.jobs.tidy import tidy
 from chalicelib.judge.record_store import load_record
+from chalicelib.leftovers.store import load_leftovers
 from chalicelib.policy.brakes import Allowance
 from chalicelib.references.index import Reference
 from chalicelib.references.store import drop_references, keys_needed_in, save_keys_needed
@@ -108,6 +109,23 @@ def test_a_case_with_leftovers_stays_with_its_record(org):
     delete(org, template=template(Topic=resource("SNS::Topic", "Retain")))
     org.later(400)
     assert (len(take_snapshot(org.janitor()).leftovers), has_record(org)) == (1, True)
+
+
+@pytest.mark.parametrize(("policy", "stays"), [("Retain", True), ("Delete", False)])
+def test_so_does_one_whose_account_left_in_mid_deletion(org, policy, stays):
+    org.policy(retention=MONTH)
+    body = template(Topic=resource("SNS::Topic", policy))
+    org.create("Old", template=body, deletion_seconds=10**6)
+    org.orphan("Old")
+    org.sweep()
+    org.tick()
+    assert org.cases() == {"Old": "deleting"}
+    stack_id = org["Old"].id
+    del org.world.accounts[PROD]
+    org.sweep()
+    org.later(31)
+    kept = load_leftovers(org.table), load_record(org.table, stack_id), org.cases()
+    assert [bool(each) for each in kept] == [stays] * 3
 
 
 def test_a_released_stacks_record_goes_after_a_week_and_comes_back_with_its_next_case(org):

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from chalicelib.jobs.report import take_snapshot
+from chalicelib.jobs.tidy import tidy
 from chalicelib.leftovers.store import load_leftovers
 from chalicelib.references.store import keys_needed_in
 from chalicelib.table.rows import MAX_WRITES_PER_COMMIT, Delete
@@ -118,6 +119,21 @@ def test_nor_does_one_that_a_person_finishes_after_a_release(half_deleted):
     org.destroy("Old")
     org.sweep()
     assert (org.case("Old").state, reported(org)) == ("gone", ALL_LEFT)
+
+
+@pytest.mark.parametrize("retention", [{}, {"closed_cases": "30d"}], ids=str)
+def test_nor_does_tidying_while_it_is_declared_again(half_deleted, retention):
+    org = half_deleted
+    org.policy(retention=retention)
+    for _ in range(2):
+        org.publish("shop-beside-Old Old")
+        org.wait(days=31)
+        tidy(org.janitor())
+        org.publish("shop-beside-Old")
+        org.sweep()
+    org.destroy("Old")
+    org.sweep()
+    assert reported(org) == rows(org) == ALL_LEFT
 
 
 def test_what_a_person_retains_to_finish_it_counts(half_deleted):
