@@ -9,6 +9,7 @@ from ..table.lookups import in_batches
 from ..table.rows import Key, Table
 from .ledger import Ledger, QuietCopy, quiet_among
 from .listing import Listed, in_brief, listed_after
+from .markers import anything_was_declared
 from .store import DEPLOYMENT, LEDGERS_IN_FORCE, ledgers_after, ledgers_of_account, load_ledgers
 
 
@@ -24,7 +25,8 @@ def take_census(table: Table, now: datetime) -> Census:
     listed = list(in_force(table))
     quiet = quiet_among(_ledgers_of(table, (e for e in listed if e.quiet_from <= now)), now)
     pending = tuple(each for each in listed if each.only_pending)
-    return Census(len(listed), bool(listed or table.query(DEPLOYMENT, limit=1)), quiet, pending)
+    published = bool(listed or table.query(DEPLOYMENT, limit=1)) or anything_was_declared(table)
+    return Census(len(listed), published, quiet, pending)
 
 
 def in_force(table: Table, app_id: str | None = None) -> Iterator[Listed]:

@@ -22,6 +22,11 @@ def load_markers(table: Table) -> Markers:
     return {row.key: row.etag for row in table.query(_PUBLISH)}
 
 
+def anything_was_declared(table: Table) -> bool:
+    """Markers outlast the ledgers that wrote them."""
+    return bool(table.query(_PUBLISH, limit=1))
+
+
 def declaring(names: Iterable[StackKey]) -> list[Put]:
     return [Put(key, b"", ANY) for key in _markers_of(names)]
 

@@ -16,6 +16,8 @@ from chalicelib.deployments.store import (
     save_ledger,
 )
 from chalicelib.jobs import publish
+from chalicelib.jobs.report import take_snapshot
+from chalicelib.jobs.status import read_status
 from chalicelib.model.manifest import DeclaredStack, Kind, Manifest
 from chalicelib.model.stack import StackKey
 from chalicelib.table.memory import MemoryTable
@@ -243,6 +245,19 @@ def test_a_retired_ledger_goes_with_its_stacks_and_its_history_stays(org, servic
     assert org.table.query(RETIRED) == []
     assert load_manifest(org.table, "shop", "default", first.id).publication == first
     assert {"published", "retired", "deleted"} <= {entry.action for entry in org.audit()}
+
+
+def test_a_hub_whose_previews_have_all_gone_is_not_taken_for_a_new_one(org):
+    org.sweep()
+    assert "Onboard" in read_status(org.janitor()).next_step
+    org.deploy("A")
+    org.retire()
+    org.sweep(3)
+    org.wait(days=31)
+    org.sweep()
+    assert (working_rows(org), org.table.query(RETIRED)) == ([], [])
+    assert read_status(org.janitor()).next_step is None
+    assert take_snapshot(org.janitor()).ever_published
 
 
 @pytest.mark.parametrize("describing_fails", [False, True])

@@ -27,7 +27,9 @@ def deployments(
         str | None, typer.Option(metavar="ROLE_ARN", help="Make this role the owner.")
     ] = None,
     copy: OneCopy = None,
-    everything: Annotated[bool, typer.Option("--all", help="Include retired ones.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Include retired ones that still have stacks.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """List deployments, with their owners and ages. With --app, also their copies and history."""
@@ -55,7 +57,10 @@ def deployments(
     elif views:
         _show(views, in_full=app is not None)
     elif app or deployment:
-        say("No such deployment is in force. `cdk-janitor deployments --all` lists them all.")
+        say(
+            "No such deployment is in force. `cdk-janitor deployments` lists those that are, "
+            "and `cdk-janitor audit --app APP` shows what has ended."
+        )
     else:
         say("No deployment is in force. Start with `cdk-janitor deploy` or `publish`.")
 
