@@ -9,11 +9,12 @@ from ..cases import decisions
 from ..cases.decisions import Shown
 from ..cases.saving import amend
 from ..cases.store import open_cases
-from ..errors import NotFoundError
+from ..errors import AwsError, NotFoundError
 from ..janitor import Janitor
 from ..model.audit import AuditEntry
 from ..model.case import Case, Decision, State
 from ..model.manifest import check_label
+from ..model.organization import Account
 from ..policy.controls import Pause, PolicyText
 from ..policy.parsing import parse_policy
 from ..policy.rules import would_change_terms
@@ -106,14 +107,23 @@ def cases_restarted_by(janitor: Janitor, text: str) -> list[Case]:
     ]
     homes = {case.key.account for case in cases}
     accounts = [a for a in roster.accounts if a.id in homes] if roster else []
-    if policy.uses_ous:
-        accounts = for_each_account(janitor.cloud.with_ous, accounts)
-    judged = {account.id: account for account in accounts if not policy.excludes(account)}
-    return [
-        case
-        for case in cases
-        if (account := judged.get(case.key.account)) and would_change_terms(policy, account, case)
-    ]
+
+    def placed(account: Account) -> Account | None:
+        try:
+            return janitor.cloud.with_ous(account)
+        except AwsError:  # A count must not stand in the way of a stricter policy.
+            return None
+
+    found = for_each_account(placed, accounts) if policy.uses_ous else accounts
+    known = dict(zip((account.id for account in accounts), found, strict=True))
+
+    def restarts(account: Account | None, case: Case) -> bool:
+        """In doubt, it does."""
+        if account is None:
+            return True
+        return not policy.excludes(account) and would_change_terms(policy, account, case)
+
+    return [c for c in cases if c.key.account in known and restarts(known[c.key.account], c)]
 
 
 def apply_policy(janitor: Janitor, text: str, by: str, *, only_if_none: bool = False) -> bool:

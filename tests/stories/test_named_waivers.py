@@ -124,3 +124,23 @@ def test_the_orphans_own_operation_cannot_be_waived(org):
     org.sweep()
     with pytest.raises(BadInputError, match="cannot be waived"):
         waive(org, "busy", "Old")
+
+
+@pytest.mark.parametrize("dark", ["us-east-1/User", "eu-west-1"])
+def test_a_waiver_does_not_cover_a_stack_that_used_the_orphan_when_it_was_last_read(org, dark):
+    topic, region = f"arn:aws:sns:us-east-1:{PROD}:old", dark.partition("/")[0]
+    org.create("Old", physical_ids={"Topic": topic})
+    org.orphan("Old")
+    user = f"User@{region}"
+    org.create(user, None)
+    org.update(user, template=ALARMS % topic)
+    org.sweep()
+    org.update(user)
+    unlisted = org.gateway.failing("cloudformation:*", when=lambda call: call.region == region)
+    with hiding(org, "User") if "/" in dark else unlisted:
+        org.sweep()
+        waive(org, "unreadable", dark)
+        assert stays(org)
+    org.destroy(user)
+    org.sweep(2)
+    assert org.deleted == ["Old"]

@@ -1,8 +1,11 @@
 """A change of policy restarts a case only if it changes what is asked of that case."""
 
+from dataclasses import replace
+
 import pytest
 
 from chalicelib.jobs.decisions import cases_restarted_by
+from chalicelib.scan.store import load_roster, save_roster
 from tests.steps.suspend.scene import SUSPENDING, Scene
 from tests.support.org import DEV, LOOSEST, PROD, policy_text
 
@@ -87,3 +90,19 @@ def test_a_suspension_outlasts_an_edit_that_is_not_about_it(edit):
     scene.next_tick()
     scene.sweep()
     assert (scene.compute.is_off, len(scene.compute.changes)) == (True, changes)
+
+
+def test_a_policy_can_be_applied_while_organizations_cannot_say_where_an_account_is(org):
+    org.policy(WEEK)
+    org.orphan("Old")
+    org.sweep()
+    save_roster(org.table, without_units(load_roster(org.table)))
+    by_unit = policy_text(WEEK | {"match": {"ous": ["ou-sim1-prod"]}})
+    with org.gateway.failing("organizations:*", "AccessDeniedException"):
+        assert len(cases_restarted_by(org.janitor(), by_unit)) == 1
+    assert cases_restarted_by(org.janitor(), by_unit) == []
+
+
+def without_units(roster):
+    """As listings give them, where they do not include each account's path."""
+    return replace(roster, accounts=tuple(replace(each, ous=()) for each in roster.accounts))
