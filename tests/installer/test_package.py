@@ -137,5 +137,7 @@ def test_every_alarm_watches_a_real_metric_and_is_in_the_manual(package):
     alarms = resources(package.template("hub"), "AWS::CloudWatch::Alarm").values()
     assert {a["MetricName"] for a in alarms if a["Namespace"] == NAMESPACE} < set(Metric)
     manual = (PROJECT / "docs/operating.md").read_text(encoding="utf-8")
-    described = re.findall(r"(?m)^\| `([a-z]+-[a-z-]+)` \|", manual)
+    described = re.findall(
+        r"(?m)^\| `([a-z-]+)` \|", manual.split("\n## Alarms")[1].split("\n#")[0]
+    )
     assert {alarm["AlarmName"] for alarm in alarms} == {f"cdk-janitor-{n}" for n in described}

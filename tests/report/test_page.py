@@ -71,6 +71,7 @@ def names(page, section="cases"):
 def test_what_needs_a_person_comes_first_and_leads_to_its_cases(page):
     assert page.inner_text("h1") == "5 orphaned stacks need a person"
     assert page.locator("#attention a").all_inner_texts() == [
+        "1 gap open for over a day",
         "1 deletion failed",
         "2 stacks to approve or keep",
         "2 stacks blocked",

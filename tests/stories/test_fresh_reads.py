@@ -13,6 +13,7 @@ from chalicelib.jobs.early_sweep import sweep_early
 from chalicelib.jobs.health import read_health
 from chalicelib.jobs.plan import plan
 from chalicelib.jobs.publish import publish
+from chalicelib.jobs.tidy import tidy
 from chalicelib.model.manifest import DeclaredStack, Manifest
 from chalicelib.model.stack import StackKey
 from chalicelib.table.memory import MemoryTable
@@ -120,6 +121,7 @@ def test_one_early_sweep_serves_all_judges_nothing_and_is_followed_at_once(
 
 
 def test_ticks_start_no_other_during_a_sweep_of_many_minutes(org, service):
+    tidy(org.janitor())  # Otherwise its job would share the queue.
     org.wait(hours=1)
     service.start(Function.TICK)
     scans = service.queues["ScanQueue"]
