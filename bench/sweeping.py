@@ -7,6 +7,7 @@ from chalicelib.api.wire import encode_request
 from chalicelib.aws.pacing import CALLS_PER_SECOND
 from chalicelib.cases.store import open_cases
 from chalicelib.jobs.sweep import judge_organization
+from chalicelib.jobs.tidy import tidy
 from chalicelib.model.stack import key_of
 from orgsim.world import APP_ID_TAG
 
@@ -53,6 +54,7 @@ def sweeps(options):
 def unchanged(options):
     org = typical(options.accounts, options.seed)
     judge_organization(org.janitor())
+    tidy(org.janitor())  # Its first run fills the lookups, which is no part of a later sweep.
     org.templates_read.clear()
     with track(org) as course:
         # By turns, so that a change in the machine's load bears on both.

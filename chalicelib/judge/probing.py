@@ -38,11 +38,13 @@ class Prober:
 
         def answers(pick: _Pick, parts: Iterable[Part]) -> dict[str, bool]:
             """A resource that is not there has no protection and no contents."""
-            return {
-                part.path: bool(probes.ask(probe, call, part))
+            asks = {
+                part.path: partial(probes.ask, probe, call, part)
                 for part in parts
                 if part.physical_id and (probe := pick(type_of(part.type)))
             }
+            replies = in_parallel(lambda ask: bool(ask()), asks.values(), _PARTS_AT_ONCE)
+            return dict(zip(asks, replies, strict=True))
 
         maybe_empty = [part for part in forecast.going if type_of(part.type).data_if_filled]
         contents = answers(lambda r: r.contents, maybe_empty)
