@@ -265,6 +265,10 @@ class Model:
         )
         return [drop for drop in drops if drop and facts.created < drop.latest]
 
+    def perhaps_declared_until(self, name):
+        drops = (deployment.drops.get(name) for deployment in self.deployments.values())
+        return max((drop.latest for drop in drops if drop), default=NEVER)
+
     def last_declared(self, name):
         drops = (deployment.drops.get(name) for deployment in self.deployments.values())
         return max((drop.earliest for drop in drops if drop), default=NEVER)

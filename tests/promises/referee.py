@@ -297,7 +297,8 @@ class Referee:
                 yield "nobody was told that it may be another copy's"
         # CloudTrail takes minutes to show a call, and may have been read as the re-check began.
         shown_by = self.jobs[-1].reads[LISTING, stack.id] - TRAIL_LAG
-        dropped = max((drop.latest for drop in drops), default=shown_by)
+        # While any app declares it, a deploy of it is no surprise.
+        dropped = self._model.perhaps_declared_until(facts.name) if drops else shown_by
         if not facts.picked and any(dropped < at < shown_by for at in facts.deployed_at):
             self.met["deletion of a stack that CDK had named"] += 1
             if "still-deployed" not in codes:

@@ -116,6 +116,19 @@ def test_a_deploy_is_remembered_after_cloudtrail_has_forgotten_it(org):
     held_until_approved(org)
 
 
+def test_a_deploy_while_another_app_declares_the_stack_does_not_count(org):
+    org.orphan("Old")
+    org.deploy("Blog", "blog")
+    org.publish("Blog Old", "blog")
+    cdk_deploys(org)
+    org.publish("Blog", "blog")
+    org.sweep(3)
+    assert (org.deleted, org.codes("Old")) == ([], {"contested"})
+    cdk_deploys(org)
+    org.sweep()
+    assert org.codes("Old") == {"contested", "still-deployed"}
+
+
 def test_deploys_before_the_drop_and_other_callers_do_not_count(org):
     org.policy({"quarantine": "1h"})
     org.create("Old")
