@@ -29,6 +29,11 @@ class Dropped:
     claim: Claim
     drop: Drop
 
+    def unnamed_since(self, stack: Stack) -> datetime:
+        """A drop that was undone and made again does not excuse the deploys in between."""
+        undone = self.claim.undone_drop_at
+        return undone if undone and stack.created < undone else self.drop.publication.published_at
+
 
 @dataclass(frozen=True, slots=True)
 class Standing:
@@ -42,6 +47,8 @@ class Standing:
     # When the last of them did.
     declared_until: datetime | None = None
     picked: Decision | None = None
+    # As declared_until, but from a drop that was undone, where no manifest has named it since.
+    unnamed_since: datetime | None = None
 
     @property
     def is_orphan(self) -> bool:
@@ -97,8 +104,16 @@ class Declarations:
         if drops := tuple(d for d in since_creation if stack.app_id in (None, d.ledger.app_id)):
             newest = drops[0].ledger
             reason = f"{newest.name} dropped it"
+            unnamed = max(dropped.unnamed_since(stack) for dropped in since_creation)
             return Standing(
-                StackClass.ORPHANED, reason, newest.app_id, drops, dropped_by, until, picked
+                StackClass.ORPHANED,
+                reason,
+                newest.app_id,
+                drops,
+                dropped_by,
+                until,
+                picked,
+                unnamed,
             )
         if picked:
             reason = f"{picked.by} retired it"

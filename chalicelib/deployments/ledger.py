@@ -44,6 +44,8 @@ class Claim:
     drop_id: str | None = None
     # When it was last dropped before being declared again.
     earlier_drop_at: datetime | None = None
+    # When a drop was made that has since been undone, though no manifest has named it again.
+    undone_drop_at: datetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

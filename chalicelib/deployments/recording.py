@@ -140,13 +140,18 @@ def _revive(ledger: Ledger, copy: Copy, former: Edition) -> tuple[Ledger, Copy]:
         for claim in ledger.claims
         if claim.drop_id and ledger.drops[claim.drop_id].may_be_a_copy
     }.intersection(former.keys)
-    claims = (replace(c, drop_id=None) if c.stack.key in undone else c for c in ledger.claims)
+    claims = (_undropped(ledger, c) if c.stack.key in undone else c for c in ledger.claims)
     ledger = _with_claims(ledger, claims, ledger.drops)
     names = tuple(key for key in former.keys if key in ledger.declared) if undone else ()
     return (
         replace(ledger, former=tuple(e for e in ledger.former if e is not former)),
         replace(copy, current=Edition(former.publication, names) if names else None),
     )
+
+
+def _undropped(ledger: Ledger, claim: Claim) -> Claim:
+    dropped_at = ledger.drops[claim.drop_id or ""].publication.published_at
+    return replace(claim, drop_id=None, undone_drop_at=claim.undone_drop_at or dropped_at)
 
 
 def _declare(ledger: Ledger, before: Copy, manifest: Manifest, publication: Publication) -> Ledger:

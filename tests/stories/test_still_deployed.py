@@ -129,6 +129,17 @@ def test_a_deploy_while_another_app_declares_the_stack_does_not_count(org):
     assert org.codes("Old") == {"contested", "still-deployed"}
 
 
+def test_a_deploy_still_counts_after_its_drop_was_undone_and_made_again(org):
+    org.deploy("Stays Too Blue Old")
+    org.deploy("Stays Too Green")
+    cdk_deploys(org)
+    org["Old"].updated = org.wait(minutes=1)
+    org.publish("Stays Too Blue")  # The first list was another copy, and this is its next version.
+    org.sweep(3)
+    assert org.deleted == []
+    assert org.codes("Old") >= {"still-deployed", "changed-since-drop"}
+
+
 def test_deploys_before_the_drop_and_other_callers_do_not_count(org):
     org.policy({"quarantine": "1h"})
     org.create("Old")

@@ -56,7 +56,7 @@ def _contested(stack: Stack, standing: Standing) -> Iterator[Finding]:
 
 
 def _changed_since_drop(stack: Stack, standing: Standing) -> Iterator[Finding]:
-    orphaned_at = [d.drop.publication.published_at for d in standing.drops[:1]]
+    orphaned_at = [dropped.unnamed_since(stack) for dropped in standing.drops[:1]]
     orphaned_at += [standing.picked.at] if standing.picked else []
     if orphaned_at and stack.changed > max(orphaned_at):
         yield finding(

@@ -40,7 +40,7 @@ class Lookup:
 def unwanted_since(standing: Standing) -> datetime | None:
     """Always after the stack's creation, and after the deploy that dropped it had ended."""
     if standing.drops:
-        return standing.declared_until
+        return standing.unnamed_since
     return standing.picked.at if standing.picked else None
 
 
