@@ -29,7 +29,7 @@ _LOGGED_INVOCATION = 0.20e-6 + 0.50e-6
 _QUEUE_REQUEST = 0.50e-6
 _READ_UNIT = 0.125e-6
 _WRITE_UNIT = 0.625e-6
-_FIXED = 2.90
+_FIXED = 3.30
 
 
 def capacity(options):
